@@ -1,0 +1,3 @@
+//! The demo and the benchmarks.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! A Redis module that keeps large hashes, sets and sorted sets in compact shards.
