@@ -1,1 +1,22 @@
 //! The server harness and workloads that the tests, the demo and the benchmarks share.
+//!
+//! Everything here panics with an explanation when a server misbehaves, since that is how a test
+//! fails. Methods that start with `try_` return the error instead.
+
+mod args;
+mod client;
+mod inspect;
+mod port;
+mod reply;
+mod server;
+mod twin;
+mod wait;
+
+pub use args::{Arg, Args, show};
+pub use client::{Client, encode};
+pub use fastrand;
+pub use inspect::{Flavour, RESERVED_PREFIX, Version};
+pub use reply::Reply;
+pub use server::{Builder, Server, module_path, server_binary};
+pub use twin::{Order, Twin};
+pub use wait::{PATIENCE, wait_until, wait_until_within};
