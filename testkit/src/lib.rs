@@ -5,6 +5,7 @@
 
 mod args;
 mod client;
+mod cluster;
 mod inspect;
 mod port;
 mod reply;
@@ -14,6 +15,7 @@ mod wait;
 
 pub use args::{Arg, Args, show};
 pub use client::{Client, encode};
+pub use cluster::Cluster;
 pub use fastrand;
 pub use inspect::{Flavour, RESERVED_PREFIX, Version};
 pub use reply::Reply;
