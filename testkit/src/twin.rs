@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::{Arg, Args, Client, Reply, args, show};
+use crate::{Arg, Args, Client, Reply, Route, args, show};
 
 /// Commands that a failure report looks back on.
 const HISTORY: usize = 12;
@@ -22,6 +22,7 @@ pub struct Twin {
     pub client: Client,
     pub key: Vec<u8>,
     pub native_key: Vec<u8>,
+    pub route: Route,
     history: VecDeque<Args>,
 }
 
@@ -32,6 +33,7 @@ impl Twin {
             client,
             native_key: [b"native:", key.as_slice()].concat(),
             key,
+            route: Route::Direct,
             history: VecDeque::new(),
         }
     }
@@ -65,8 +67,10 @@ impl Twin {
     #[track_caller]
     pub fn both(&mut self, native: &str, rest: impl Arg) -> (Reply, Reply) {
         let command = args![format!("S{native}"), self.key, rest];
-        let ours = self.client.call(&command);
-        let mut theirs = self.client.call(args![native, self.native_key, rest]);
+        let ours = self.route.call(&mut self.client, &command);
+        let mut theirs = self
+            .route
+            .call(&mut self.client, args![native, self.native_key, rest]);
         if let Reply::Error(message) = &mut theirs {
             let name = native.to_lowercase();
             *message = message.replace(&format!("'{name}'"), &format!("'s{name}'"));
