@@ -91,6 +91,10 @@ impl<T: Arg> Arg for Option<T> {
     }
 }
 
+impl Arg for () {
+    fn append_to(&self, _: &mut Args) {}
+}
+
 impl<A: Arg, B: Arg> Arg for (A, B) {
     fn append_to(&self, args: &mut Args) {
         self.0.append_to(args);

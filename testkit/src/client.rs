@@ -1,6 +1,6 @@
 //! A blocking client for one loopback connection. It converts nothing, so tests see exact replies.
 
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
 use std::time::Duration;
 
@@ -107,6 +107,29 @@ impl Client {
 
     pub fn try_read(&mut self) -> io::Result<Reply> {
         Reply::read(&mut self.stream)
+    }
+
+    /// Reads past `count` RESP2 replies of any size without keeping them, and panics at an error,
+    /// also one inside an array.
+    #[track_caller]
+    pub fn discard_replies(&mut self, count: usize) {
+        let mut line = String::new();
+        let mut pending = count;
+        while pending > 0 {
+            line.clear();
+            self.stream.read_line(&mut line).expect("a reply");
+            let (kind, rest) = line.trim_end().split_at_checked(1).expect("a reply");
+            match (kind, rest.parse::<usize>()) {
+                ("-", _) => panic!("expected success, got {rest}"),
+                ("*", Ok(length)) => pending += length,
+                ("$", Ok(length)) => {
+                    let mut content = self.stream.by_ref().take(length as u64 + 2);
+                    io::copy(&mut content, &mut io::sink()).expect("a whole reply");
+                }
+                _ => {}
+            }
+            pending -= 1;
+        }
     }
 
     /// The RESP3 pushes that arrived ahead of replies. A `PING` first collects all that are due.
