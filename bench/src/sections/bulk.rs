@@ -2,7 +2,7 @@
 
 use testkit::{Client, OBJECT, Scheme, Workload, args, cmd};
 
-use super::LARGE;
+use super::{LARGE, SAMPLES};
 use crate::measure::cpu::{Script, race, spent};
 use crate::measure::median;
 use crate::options::Options;
@@ -15,7 +15,6 @@ const TARGET: Target = Target::NONE.aim(0.5);
 
 pub fn run(options: &Options, report: &mut Report) {
     let size = options.entries_or(LARGE);
-    let entries = Workload::Media.entries(size, options.seed);
     let by_hand = Scheme::crc32(size);
     let (peer_server, our_server) = (options.server(), options.server());
     let mut table = report.judged_table(
@@ -33,10 +32,12 @@ pub fn run(options: &Options, report: &mut Report) {
         table.judged_row(cells, ours / theirs, TARGET);
     };
 
-    for operation in [
-        "SHSET of 100 new neighbours",
-        "SHSET of 100 existing neighbours",
+    // Another seed gives the same ids other values.
+    for (operation, seed) in [
+        ("SHSET of 100 new neighbours", options.seed),
+        ("SHSET of 100 existing neighbours", !options.seed),
     ] {
+        let entries = Workload::Media.entries(size, seed);
         let singles = entries
             .iter()
             .map(|(field, value)| by_hand.set(field, value));
@@ -66,12 +67,13 @@ pub fn run(options: &Options, report: &mut Report) {
             (theirs / size as f64, ours / size as f64)
         })
         .unzip();
-    record(
-        "full SHSCAN, COUNT 1000",
-        "HSCAN of each shard",
-        median(theirs),
-        median(ours),
-    );
+    let (operation, ours) = ("full SHSCAN, COUNT 1000", median(ours));
+    record(operation, "HSCAN of each shard", median(theirs), ours);
+
+    let entries = Workload::Media.stream(options.seed).take(size.min(SAMPLES));
+    let gets = Script::pipelined(entries.map(|(field, _)| by_hand.get(&field)));
+    let [gets] = race([(&peer_server, gets)]);
+    record(operation, "HGET of each field", gets.typical(), ours);
 }
 
 /// The number of entries that a whole scan returns.

@@ -52,7 +52,7 @@ pub fn run(options: &Options, report: &mut Report) {
                 workload.name(),
                 [peers[0], peers[1], peers[2].min(peers[3]), ours],
             ));
-            best_peers.push((workload, Scheme::peers(LARGE)[best]));
+            best_peers.push((workload, best));
         }
     }
     drop(table);
@@ -67,20 +67,33 @@ pub fn run(options: &Options, report: &mut Report) {
     }
 }
 
-fn at_scale(options: &Options, report: &mut Report, best_peers: &[(Workload, Scheme)]) {
+fn at_scale(options: &Options, report: &mut Report, best_peers: &[(Workload, usize)]) {
     let mut table = report.judged_table(
-        format!("Bytes per entry, {} entries", count(LARGE)),
-        &["workload", "best peer", "its bytes", "shardhash", RATIO],
+        "Bytes per entry, larger collections",
+        &[
+            "workload",
+            "entries",
+            "best peer",
+            "its bytes",
+            "shardhash",
+            RATIO,
+        ],
     );
-    for &(workload, peer) in best_peers {
-        let bytes = weigh(options, workload, LARGE, &[peer, Scheme::Module]);
-        let cells = row![
-            workload.name(),
-            peer.name(),
-            tenths(bytes[0]),
-            tenths(bytes[1])
-        ];
-        table.judged_row(cells, bytes[0] / bytes[1], target(workload));
+    for &(workload, best) in best_peers {
+        // The targets for documents were set at 200,000 entries.
+        let also = (workload == Workload::Documents).then_some(200_000);
+        for size in also.into_iter().chain([LARGE]) {
+            let peer = Scheme::peers(size)[best];
+            let bytes = weigh(options, workload, size, &[peer, Scheme::Module]);
+            let cells = row![
+                workload.name(),
+                count(size),
+                peer.name(),
+                tenths(bytes[0]),
+                tenths(bytes[1])
+            ];
+            table.judged_row(cells, bytes[0] / bytes[1], target(workload));
+        }
     }
 }
 

@@ -201,10 +201,12 @@ fn time_sorted_sets(options: &Options, members: &[Entry]) -> Vec<(&'static str, 
 
     let mut rng = Rng::with_seed(!options.seed);
     for (label, native, arguments) in SORTED_SET_CASES {
-        // Few enough that removals leave most of even the small set in place.
-        let seeds: Vec<_> = (0..size.div_ceil(50).min(SAMPLES))
-            .map(|_| rng.u64(..))
-            .collect();
+        let operations = match native {
+            // Few enough to leave most of even the small set in place.
+            "ZREM" | "ZPOPMIN" => size / 50,
+            _ => SAMPLES / 2,
+        };
+        let seeds: Vec<_> = (0..operations).map(|_| rng.u64(..)).collect();
         let timings = track.race(&seeds, |(scheme, size), &seed| {
             let mut rng = Rng::with_seed(seed);
             let draw = Draw {

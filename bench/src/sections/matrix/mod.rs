@@ -297,7 +297,7 @@ fn time_case(
         _ if returns_everything => (ROUNDS, (10_000 / dealer.size).max(1)),
         Delivery::Alone => (ROUNDS, 100),
         _ if is_scan => (ROUNDS, 128),
-        _ => (ROUNDS, 1024),
+        _ => (ROUNDS, 2048),
     };
     let able: Vec<_> = contenders
         .iter()

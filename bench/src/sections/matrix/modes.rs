@@ -1,6 +1,6 @@
 //! The columns of the matrix: how commands reach the server, and how the server is deployed.
 
-use testkit::{Args, Client, Server, args, cmd, wait_until};
+use testkit::{Args, Client, Cluster, Server, args, cmd};
 
 use crate::measure::cpu::Script;
 use crate::options::Options;
@@ -59,23 +59,13 @@ impl Site {
         let builder = options.builder();
         let server = match deployment {
             Deployment::Standalone => builder.start(),
-            Deployment::Cluster => builder.cluster().start(),
+            Deployment::Cluster => Cluster::start_with(builder, 1).nodes.remove(0),
             Deployment::Replicated => builder
                 .config("appendonly yes")
                 .config("auto-aof-rewrite-percentage 0")
                 .start(),
         };
-        if deployment == Deployment::Cluster {
-            server
-                .client()
-                .run("CLUSTER ADDSLOTSRANGE 0 16383")
-                .success();
-        }
         let replica = (deployment == Deployment::Replicated).then(|| server.replica());
-        let mut client = server.client();
-        wait_until("the server takes commands on keys", || {
-            !client.run("EXISTS key").is_error()
-        });
         Self {
             deployment,
             server,
