@@ -10,7 +10,7 @@ use testkit::{Args, OBJECT, Scheme, args};
 
 use super::LARGE;
 use crate::measure::cpu::spent;
-use crate::measure::in_parallel;
+use crate::measure::{in_parallel, median};
 use crate::options::Options;
 use crate::report::{ABSENT, Report, count, nanoseconds, row};
 use crate::subject::{has_command, integer_set_shards};
@@ -18,7 +18,7 @@ use cases::{Case, Draw, Reach, Step};
 use modes::{Delivery, Deployment, MODES, Mode, Site};
 
 const SIZES: [usize; 3] = [100, 100_000, 10 * LARGE];
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 const WORST_SHOWN: usize = 10;
 
 /// Fields count up from here, so that they have one length and sort as text as they do as numbers.
@@ -280,7 +280,7 @@ fn measure(
     }
 }
 
-/// Each contender's best round, with all of them given the same operations in turn.
+/// Each contender's median round, with all of them given the same operations in turn.
 fn time_case(
     case: Case,
     delivery: Delivery,
@@ -295,15 +295,15 @@ fn time_case(
         Delivery::Pipelined if returns_everything && dealer.size > LARGE => (1, 1),
         _ if returns_everything && dealer.size > LARGE => (0, 0),
         _ if returns_everything => (ROUNDS, (10_000 / dealer.size).max(1)),
-        Delivery::Alone => (ROUNDS, 100),
+        Delivery::Alone => (ROUNDS, 64),
         _ if is_scan => (ROUNDS, 128),
-        _ => (ROUNDS, 2048),
+        _ => (ROUNDS, 1024),
     };
     let able: Vec<_> = contenders
         .iter()
         .map(|contender| example.iter().all(|step| contender.can_do(step)))
         .collect();
-    let mut best = vec![None; contenders.len()];
+    let mut times = vec![Vec::new(); contenders.len()];
     for _ in 0..rounds {
         let operations: Vec<_> = (0..operations).map(|_| case(&dealer.draw())).collect();
         for (index, contender) in contenders
@@ -311,9 +311,9 @@ fn time_case(
             .enumerate()
             .filter(|(index, _)| able[*index])
         {
-            let time = contender.time(delivery, &operations);
-            best[index] = Some(best[index].map_or(time, |earlier| time.min(earlier)));
+            times[index].push(contender.time(delivery, &operations));
         }
     }
-    best
+    let typical = |rounds: Vec<f64>| (!rounds.is_empty()).then(|| median(rounds));
+    times.into_iter().map(typical).collect()
 }
