@@ -1,0 +1,136 @@
+//! A user's field, and the hash that places it in a shard.
+
+use super::number::{self, write_decimal};
+use super::{Bytes, pack};
+
+/// The shifts of the mix. Each step can be undone, and keeps the bit length of its input.
+const SHIFTS: [u32; 8] = [29, 17, 13, 7, 5, 3, 11, 23];
+
+fn mix(value: u64) -> u64 {
+    SHIFTS
+        .iter()
+        .fold(value, |value, shift| value ^ value >> shift)
+}
+
+fn unmix(mut value: u64) -> u64 {
+    for mut shift in SHIFTS {
+        while shift < u64::BITS {
+            value ^= value >> shift;
+            shift *= 2;
+        }
+    }
+    value
+}
+
+/// A field that is a canonical decimal. Eight neighbours form a group and share a hash, which
+/// names the group without loss: a shard's index gives its low bits, so only the rest is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Id {
+    pub hash: u64,
+    pub negative: bool,
+    pub slot: u8,
+}
+
+impl Id {
+    pub const SLOT_BITS: u32 = 3;
+    pub const SLOTS: u8 = 1 << Self::SLOT_BITS;
+
+    /// The id whose hash is `rest` above the `depth` bits of `low`, if there is one.
+    pub fn rebuild(rest: u64, depth: u32, low: u64, negative: bool, slot: u8) -> Option<Self> {
+        let id = Self {
+            hash: rest << depth | low,
+            negative,
+            slot,
+        };
+        let is_minus_zero = negative && id.hash == 0 && slot == 0;
+        (rest.leading_zeros() >= depth + Self::SLOT_BITS && !is_minus_zero).then_some(id)
+    }
+
+    pub fn is_in_group_of(self, other: Self) -> bool {
+        (self.hash, self.negative) == (other.hash, other.negative)
+    }
+
+    pub(super) fn write_decimal(self, out: &mut Bytes) {
+        if self.negative {
+            out.push(b'-');
+        }
+        write_decimal(
+            unmix(self.hash) << Self::SLOT_BITS | u64::from(self.slot),
+            out,
+        );
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Field<'a> {
+    Id(Id),
+    /// Any other field, placed by the CRC32 of its packed form.
+    Text {
+        hash: u32,
+        packed: &'a [u8],
+    },
+}
+
+impl<'a> Field<'a> {
+    #[inline]
+    pub fn new(raw: &'a [u8], buffer: &'a mut Bytes) -> Self {
+        Self::id(raw).unwrap_or_else(|| Self::text(pack::pack(raw, buffer)))
+    }
+
+    #[inline]
+    fn id(raw: &[u8]) -> Option<Self> {
+        let (negative, magnitude) = number::parse_signed(raw)?;
+        let slot = magnitude as u8 % Id::SLOTS;
+        Some(Self::Id(Id {
+            hash: mix(magnitude >> Id::SLOT_BITS),
+            negative,
+            slot,
+        }))
+    }
+
+    #[inline]
+    pub fn text(packed: &'a [u8]) -> Self {
+        Self::Text {
+            hash: crc32fast::hash(packed),
+            packed,
+        }
+    }
+
+    /// The bits that pick the field's shard and order it in a scan.
+    #[inline]
+    pub fn placement(self) -> u32 {
+        match self {
+            Self::Id(id) => id.hash as u32,
+            Self::Text { hash, .. } => hash,
+        }
+    }
+
+    /// The field's name in a wide shard: a decimal, or packed text.
+    pub fn whole_name<'b>(self, buffer: &'b mut Bytes) -> &'b [u8]
+    where
+        'a: 'b,
+    {
+        match self {
+            Self::Text { packed, .. } => packed,
+            Self::Id(id) => {
+                id.write_decimal(buffer);
+                buffer
+            }
+        }
+    }
+
+    pub fn from_whole_name(name: &'a [u8]) -> Self {
+        Self::id(name).unwrap_or_else(|| Self::text(name))
+    }
+
+    /// The user's bytes, using `buffer`, which must be empty, where it is needed.
+    pub fn unpack<'b>(self, buffer: &'b mut Bytes) -> Option<&'b [u8]>
+    where
+        'a: 'b,
+    {
+        match self {
+            Self::Text { packed, .. } => pack::unpack(packed, buffer),
+            Self::Id(_) => Some(self.whole_name(buffer)),
+        }
+    }
+}

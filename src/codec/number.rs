@@ -1,0 +1,70 @@
+//! Integers as canonical decimals and in binary.
+//!
+//! A decimal is canonical if printing its value gives the same bytes: `007`, `+7` and `-0` are
+//! not. This is also what the server accepts as an integer argument.
+
+use super::Bytes;
+
+/// The sign and magnitude of a canonical decimal whose magnitude fits 64 bits.
+#[inline]
+pub fn parse_signed(text: &[u8]) -> Option<(bool, u64)> {
+    let (negative, digits) = match text {
+        [b'0'] => return Some((false, 0)),
+        [b'-', digits @ ..] => (true, digits),
+        digits => (false, digits),
+    };
+    if !matches!(digits, [b'1'..=b'9', ..]) {
+        return None;
+    }
+    let magnitude = digits.iter().try_fold(0u64, |sum, digit| {
+        let digit = digit.checked_sub(b'0').filter(|digit| *digit < 10)?;
+        sum.checked_mul(10)?.checked_add(digit.into())
+    })?;
+    Some((negative, magnitude))
+}
+
+#[inline]
+pub fn parse(text: &[u8]) -> Option<i64> {
+    match parse_signed(text)? {
+        (true, magnitude) => 0i64.checked_sub_unsigned(magnitude),
+        (false, magnitude) => magnitude.try_into().ok(),
+    }
+}
+
+#[inline]
+pub fn write_decimal(value: impl itoa::Integer, out: &mut Bytes) {
+    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+}
+
+pub fn decimal(value: impl itoa::Integer) -> Bytes {
+    let mut out = Bytes::new();
+    write_decimal(value, &mut out);
+    out
+}
+
+pub(super) fn bit_len(value: u64) -> usize {
+    (u64::BITS - value.leading_zeros()) as usize
+}
+
+/// Writes little-endian bytes without the leading zeroes.
+pub(super) fn write_binary(value: u64, out: &mut Bytes) {
+    out.extend_from_slice(&value.to_le_bytes()[..bit_len(value).div_ceil(8)]);
+}
+
+pub(super) fn read_binary(bytes: &[u8]) -> Option<u64> {
+    (bytes.len() <= 8).then(|| {
+        bytes
+            .iter()
+            .rev()
+            .fold(0, |sum, &byte| sum << 8 | u64::from(byte))
+    })
+}
+
+/// Maps integers near zero, of either sign, to small unsigned ones.
+pub(super) fn zigzag(value: i64) -> u64 {
+    (value << 1 ^ value >> 63) as u64
+}
+
+pub(super) fn unzigzag(value: u64) -> i64 {
+    (value >> 1) as i64 ^ -((value & 1) as i64)
+}

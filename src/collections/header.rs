@@ -1,0 +1,237 @@
+//! The value under the user's key: who the collection is, and what its shards hold.
+
+use sha2::{Digest, Sha256};
+
+use crate::codec::Deadline;
+use crate::codec::wire::{Reader, write_varint};
+use crate::error::{Error, Result};
+use crate::server::Store;
+use crate::table::{Auto, CollectionId, Extent, Limits, Series, ShardId, Stem, Table, Tag};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Hash,
+    Set,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hash => "hash",
+            Self::Set => "set",
+        }
+    }
+}
+
+/// The id in a shard's name is a digest of this. Anyone can list key names, but only a user who
+/// may dump the header can make another header for its shards.
+#[derive(Clone, Copy, Debug)]
+pub struct Secret(pub [u8; 16]);
+
+impl Secret {
+    fn stem(self, tag: Tag) -> Stem {
+        Stem::new(
+            tag,
+            CollectionId::from_digest(&Sha256::digest(self.0).into()),
+        )
+    }
+}
+
+#[derive(Debug)]
+pub enum Body {
+    Hash(Table),
+    /// Members are fields with empty values.
+    Set(Table),
+    /// The shards that a deleted collection has yet to free.
+    Tombstone(Vec<Extent>),
+}
+
+impl Body {
+    const HASH: u8 = 0;
+    const SET: u8 = 1;
+    const TOMBSTONE: u8 = 3;
+
+    pub fn new(kind: Kind, limits: Limits) -> Self {
+        match kind {
+            Kind::Hash => Self::Hash(Table::new(limits)),
+            Kind::Set => Self::Set(Table::new(limits)),
+        }
+    }
+
+    fn write(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::Hash(table) | Self::Set(table) => {
+                out.push(if matches!(self, Self::Hash(_)) {
+                    Self::HASH
+                } else {
+                    Self::SET
+                });
+                table.write(out);
+            }
+            Self::Tombstone(extents) => {
+                out.push(Self::TOMBSTONE);
+                write_varint(extents.len() as u64, out);
+                for extent in extents {
+                    out.push(extent.series as u8);
+                    write_varint(extent.shards, out);
+                }
+            }
+        }
+    }
+
+    fn read(reader: &mut Reader) -> Option<Self> {
+        let extent = |reader: &mut Reader| {
+            let series = *Series::ALL.get(usize::from(reader.byte()?))?;
+            Some(Extent {
+                series,
+                shards: reader.varint()?,
+            })
+        };
+        match reader.byte()? {
+            Self::HASH => Table::read(reader).map(Self::Hash),
+            Self::SET => Table::read(reader).map(Self::Set),
+            Self::TOMBSTONE => reader.list(extent).map(Self::Tombstone),
+            _ => None,
+        }
+    }
+
+    pub fn table(&self) -> Option<&Table> {
+        match self {
+            Self::Hash(table) | Self::Set(table) => Some(table),
+            Self::Tombstone(_) => None,
+        }
+    }
+
+    #[inline]
+    pub fn table_mut(&mut self) -> Option<&mut Table> {
+        match self {
+            Self::Hash(table) | Self::Set(table) => Some(table),
+            Self::Tombstone(_) => None,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Header {
+    secret: Secret,
+    pub stem: Stem,
+    pub body: Body,
+}
+
+impl Header {
+    pub fn new(secret: Secret, tag: Tag, body: Body) -> Self {
+        Self {
+            secret,
+            stem: secret.stem(tag),
+            body,
+        }
+    }
+
+    /// The header that stands in for this one while `extents` are freed.
+    pub fn tombstone(&self, extents: Vec<Extent>) -> Self {
+        Self::new(self.secret, self.stem.tag(), Body::Tombstone(extents))
+    }
+
+    /// The same collection under another identity, for a copy of its shards.
+    pub fn twin(&self, secret: Secret, tag: Tag) -> Result<Self> {
+        Ok(Self {
+            secret,
+            stem: secret.stem(tag),
+            ..Self::from_bytes(&self.to_bytes())?
+        })
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        write_varint(FORMAT_VERSION, &mut out);
+        out.extend(self.secret.0);
+        out.extend(self.stem.tag().bytes());
+        self.body.write(&mut out);
+        out
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let mut reader = Reader(bytes);
+        let version: u64 = reader
+            .varint()
+            .filter(|version| *version > 0)
+            .ok_or(Error::CorruptHeader)?;
+        if version > FORMAT_VERSION.into() {
+            return Err(Error::NewerHeader(version));
+        }
+        let mut read = || {
+            let (secret, tag) = (Secret(reader.array()?), Tag::from_bytes(reader.array()?)?);
+            let header = Self::new(secret, tag, Body::read(&mut reader)?);
+            reader.0.is_empty().then_some(header)
+        };
+        read().ok_or(Error::CorruptHeader)
+    }
+
+    /// `None` for a tombstone.
+    #[inline]
+    pub fn kind(&self) -> Option<Kind> {
+        match self.body {
+            Body::Hash(_) => Some(Kind::Hash),
+            Body::Set(_) => Some(Kind::Set),
+            Body::Tombstone(_) => None,
+        }
+    }
+
+    /// The table with its shards.
+    #[inline]
+    pub fn auto<'a, S: Store>(&'a mut self, store: &'a S, writable: bool) -> Result<Auto<'a, S>> {
+        match self.body.table_mut() {
+            Some(table) => Ok(Auto::new(store, &self.stem, table, writable)),
+            None => Err(Error::WrongType),
+        }
+    }
+
+    /// Whether the key has no more reason to exist.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        match &self.body {
+            Body::Hash(table) | Body::Set(table) => table.len() == 0,
+            Body::Tombstone(extents) => extents.iter().all(|extent| extent.shards == 0),
+        }
+    }
+
+    /// When there may be background work, in Unix milliseconds.
+    #[inline]
+    pub fn due(&self) -> Option<u64> {
+        match self.body.table() {
+            Some(table) if !self.is_empty() => table
+                .earliest()
+                .map(Deadline::get)
+                .map(|deadline| deadline + 1),
+            _ => Some(0),
+        }
+    }
+
+    /// Covers every shard that may exist.
+    pub fn extents(&self) -> Vec<Extent> {
+        match &self.body {
+            Body::Hash(table) | Body::Set(table) => table.extents().into(),
+            Body::Tombstone(extents) => extents.clone(),
+        }
+    }
+
+    /// Each shard that may exist.
+    pub fn shards(&self) -> impl Iterator<Item = ShardId> + use<> {
+        let shards =
+            |Extent { series, shards }| (0..shards).map(move |index| ShardId { series, index });
+        self.extents().into_iter().flat_map(shards)
+    }
+
+    /// Forgets what was in a shard that is gone.
+    pub fn write_off(&mut self, shard: ShardId) {
+        if let Some(table) = self.body.table_mut() {
+            table.write_off(shard);
+        }
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.body.table().map_or(0, Table::heap_bytes)
+    }
+}

@@ -1,0 +1,10 @@
+//! What a collection is, and what its commands mean beyond single entries.
+
+pub mod glob;
+mod header;
+mod sample;
+mod unexpired;
+
+pub use header::{Body, FORMAT_VERSION, Header, Kind, Secret};
+pub use sample::Sample;
+pub use unexpired::Unexpired;

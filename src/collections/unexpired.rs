@@ -1,0 +1,52 @@
+//! Entries as readers see them: those past their deadline are hidden, though still counted.
+
+use crate::codec::Deadline;
+use crate::error::Result;
+use crate::table::{Entries, Item, Visit};
+
+pub struct Unexpired<'a> {
+    pub entries: &'a mut dyn Entries,
+    pub now: u64,
+}
+
+fn is_live(deadline: Option<Deadline>, now: u64) -> bool {
+    !deadline.is_some_and(|deadline| deadline.has_passed(now))
+}
+
+fn live_only(now: u64, visit: Visit) -> impl FnMut(&[u8], &[u8], Option<Deadline>) {
+    move |field, value, deadline| {
+        if is_live(deadline, now) {
+            visit(field, value, deadline);
+        }
+    }
+}
+
+impl Entries for Unexpired<'_> {
+    fn len(&mut self) -> Result<u64> {
+        self.entries.len()
+    }
+
+    fn get(&mut self, field: &[u8]) -> Result<Option<Item>> {
+        Ok(self
+            .entries
+            .get(field)?
+            .filter(|item| is_live(item.deadline, self.now)))
+    }
+
+    fn scan(&mut self, cursor: u64, count: u64, visit: Visit) -> Result<u64> {
+        self.entries
+            .scan(cursor, count, &mut live_only(self.now, visit))
+    }
+
+    fn for_each(&mut self, visit: Visit) -> Result<()> {
+        self.entries.for_each(&mut live_only(self.now, visit))
+    }
+
+    fn pick(&mut self, ranks: &[u64], visit: Visit) -> Result<()> {
+        self.entries.pick(ranks, &mut live_only(self.now, visit))
+    }
+
+    fn earliest(&self) -> Option<Deadline> {
+        self.entries.earliest()
+    }
+}

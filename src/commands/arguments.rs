@@ -1,0 +1,21 @@
+//! Arguments that many commands share, parsed as the server parses them.
+
+use crate::codec::number;
+use crate::error::{Error, Result};
+
+#[inline]
+pub fn is(argument: &[u8], keyword: &str) -> bool {
+    argument.eq_ignore_ascii_case(keyword.as_bytes())
+}
+
+#[inline]
+pub fn integer(argument: &[u8]) -> Result<i64> {
+    number::parse(argument).ok_or(Error::NotAnInteger)
+}
+
+/// The count of a random pick, which is negative for one with repeats.
+pub fn pick_count(argument: &[u8]) -> Result<i64> {
+    Some(integer(argument)?).filter(|&count| count != i64::MIN).ok_or(Error::Native(
+        "value is out of range, value must between -9223372036854775807 and 9223372036854775807",
+    ))
+}

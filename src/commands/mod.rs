@@ -1,0 +1,15 @@
+//! The commands. Each handler parses its arguments, calls a collection, and replies.
+//!
+//! A handler gets the arguments after the command's name; the server has checked their number
+//! against the table. It replies only once nothing can fail any more.
+
+mod arguments;
+mod expiry;
+mod hash;
+mod info;
+mod listing;
+mod set;
+mod syntax;
+mod table;
+
+pub use table::register;

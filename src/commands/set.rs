@@ -1,0 +1,84 @@
+//! The set commands that differ from their hash counterparts by more than the kind.
+
+use super::hash;
+use crate::codec::number;
+use crate::collections::{Kind, Sample};
+use crate::error::{Error, Result};
+use crate::lifecycle::{read, write};
+use crate::server::{Ctx, EventClass, Str};
+
+pub fn add(ctx: &Ctx, args: &[Str]) -> Result<()> {
+    let members = args[1..].iter();
+    let added = write(
+        ctx,
+        &args[0],
+        (Kind::Set, true),
+        members.clone(),
+        |set, effects| {
+            let mut added = 0;
+            for member in members.clone() {
+                // Writing a member again could resize the table, which no replica would hear of.
+                if set.get(member)?.is_none() {
+                    added += i64::from(set.put(member, b"", None)?);
+                }
+            }
+            if added > 0 {
+                effects.changed(EventClass::Set, c"sadd");
+            }
+            Ok(added)
+        },
+    )?;
+    ctx.reply_integer(added);
+    Ok(())
+}
+
+pub fn remove(ctx: &Ctx, args: &[Str]) -> Result<()> {
+    hash::remove(ctx, args, Kind::Set, (EventClass::Set, c"srem"))
+}
+
+pub fn contains_many(ctx: &Ctx, args: &[Str]) -> Result<()> {
+    let found: Vec<_> = read(ctx, &args[0], Kind::Set, |set| {
+        args[1..]
+            .iter()
+            .map(|member| Ok(set.get(member)?.is_some()))
+            .collect()
+    })?;
+    ctx.reply_integers(found.into_iter().map(i64::from));
+    Ok(())
+}
+
+pub fn pop(ctx: &Ctx, args: &[Str]) -> Result<()> {
+    let count = match &args[1..] {
+        [] => None,
+        [count] => {
+            let count = number::parse(count).filter(|&count| count >= 0);
+            Some(count.ok_or(Error::Native("value is out of range, must be positive"))?)
+        }
+        _ => return Err(Error::Syntax),
+    };
+    let popped = write(
+        ctx,
+        &args[0],
+        (Kind::Set, false),
+        [].iter(),
+        |set, effects| {
+            let popped = Sample::draw(set, count.unwrap_or(1))?;
+            let members = || popped.iter().map(|(member, _)| member);
+            members().try_for_each(|member| set.prepare(member))?;
+            members().try_for_each(|member| set.remove(member).map(drop))?;
+            if members().len() > 0 {
+                effects.changed(EventClass::Set, c"spop");
+                effects.replicate_as(c"SSREM", members());
+            }
+            Ok(popped)
+        },
+    )?;
+    let mut members = popped.iter().map(|(member, _)| member);
+    if count.is_some() {
+        ctx.reply_set(members.len());
+        members.for_each(|member| ctx.reply_bytes(member));
+    } else {
+        ctx.reply_bytes_or_nil(members.next());
+    }
+    Ok(())
+}

@@ -1,0 +1,62 @@
+//! A header as the server holds it, with what this process knows about it besides.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+
+use crate::collections::Header;
+use crate::error::{Error, Result};
+use crate::table::CollectionId;
+
+/// Tells apart two headers of one id, as while `RESTORE` replaces a header with itself.
+pub type Serial = (CollectionId, u64);
+
+pub struct Collection {
+    pub serial: Serial,
+    pub is_tombstone: bool,
+    /// Made by a client of a writable replica, so no primary will free its shards.
+    pub is_local: bool,
+    header: Mutex<Header>,
+    /// Whether the registry has its present name, and its shards are in that database.
+    pub(super) is_placed: AtomicBool,
+    pub(super) is_freed: AtomicBool,
+    /// Its time in the registry's schedule, or `u64::MAX`.
+    pub(super) scheduled: AtomicU64,
+    /// Its next turn comes no earlier than this.
+    pub(super) resting_until: AtomicU64,
+    /// When it was last saved or dumped, in Unix microseconds.
+    pub(super) saved_at: AtomicU64,
+}
+
+impl Collection {
+    pub fn new(header: Header, is_local: bool) -> Arc<Self> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Arc::new(Self {
+            serial: (header.stem.id(), NEXT.fetch_add(1, Relaxed)),
+            is_tombstone: header.kind().is_none(),
+            is_local,
+            header: Mutex::new(header),
+            is_placed: AtomicBool::new(false),
+            is_freed: AtomicBool::new(false),
+            scheduled: AtomicU64::new(u64::MAX),
+            resting_until: AtomicU64::new(0),
+            saved_at: AtomicU64::new(0),
+        })
+    }
+
+    /// The time to which work that is `due` brings its turn forward, if it does.
+    #[inline]
+    pub(super) fn earlier_turn(&self, due: Option<u64>) -> Option<u64> {
+        Some(due?.max(self.resting_until.load(Relaxed)))
+            .filter(|&turn| turn < self.scheduled.load(Relaxed))
+    }
+
+    /// Only the main thread asks, so this fails only if another module calls back into a command.
+    #[inline]
+    pub fn header(&self) -> Result<MutexGuard<'_, Header>> {
+        match self.header.try_lock() {
+            Ok(header) => Ok(header),
+            Err(TryLockError::Poisoned(poisoned)) => Ok(poisoned.into_inner()),
+            Err(TryLockError::WouldBlock) => Err(Error::Reentered),
+        }
+    }
+}

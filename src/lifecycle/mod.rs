@@ -1,0 +1,27 @@
+//! A collection as a key of the server: opening it, finishing a write, and following it through
+//! deletion, renaming, copying, eviction and restarts.
+//!
+//! The server does not know that a header and its shards belong together. Whatever a primary does
+//! to keep them together it also replicates; a replica does nothing of its own accord.
+
+mod access;
+mod background;
+mod burial;
+mod cluster;
+mod collection;
+mod departures;
+mod entries;
+mod eviction;
+mod hooks;
+mod jobs;
+mod reclaim;
+mod registry;
+pub mod settings;
+mod steps;
+mod transfer;
+
+pub use access::{Effects, inspect, modify};
+pub use collection::Collection;
+pub use entries::{check_kind, read, write};
+pub use hooks::Hooks;
+pub use steps::apply;

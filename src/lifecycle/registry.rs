@@ -1,0 +1,176 @@
+//! Every header in this process by its id: where it is, and when it has work due.
+//!
+//! The server frees values on other threads too, hence the lock. Nothing calls the server while
+//! holding it, and a forked child never takes it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::collection::{Collection, Serial};
+use crate::server::{Db, Place};
+use crate::table::CollectionId;
+
+#[derive(Clone)]
+pub struct Record {
+    pub collection: Arc<Collection>,
+    /// The database of its shards. A replica does not learn it after `RENAME` or `MOVE`.
+    pub home: Option<Db>,
+    /// Unknown after `RENAME`, until a command or a search meets the header.
+    pub name: Option<Box<[u8]>>,
+}
+
+/// A header that has left its key, and whose shards have yet to follow.
+pub struct Departure {
+    pub collection: Arc<Collection>,
+    /// The database of its shards.
+    pub home: Db,
+    /// The key that it left last.
+    pub db: Db,
+    pub name: Box<[u8]>,
+    /// It went to another server, from which it may come back.
+    pub is_migrated: bool,
+}
+
+pub struct Registry {
+    records: BTreeMap<Serial, Record>,
+    tombstones: usize,
+    pub departures: BTreeMap<Serial, Departure>,
+    schedule: BTreeSet<(u64, Serial)>,
+    /// Headers with work due that must be searched for first.
+    pub wanted: BTreeSet<Serial>,
+    /// The header that the server has just read from an RDB file.
+    pub last_loaded: Option<Serial>,
+}
+
+pub fn lock() -> MutexGuard<'static, Registry> {
+    static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
+        records: BTreeMap::new(),
+        tombstones: 0,
+        departures: BTreeMap::new(),
+        schedule: BTreeSet::new(),
+        wanted: BTreeSet::new(),
+        last_loaded: None,
+    });
+    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn serials(id: CollectionId) -> RangeInclusive<Serial> {
+    (id, 0)..=(id, u64::MAX)
+}
+
+impl Registry {
+    /// Records where a header and its shards are, and when it has work due.
+    pub fn place(&mut self, collection: &Arc<Collection>, place: Place, due: Option<u64>) {
+        let record = Record {
+            collection: Arc::clone(collection),
+            home: Some(place.db),
+            name: Some(place.name.into()),
+        };
+        if self.records.insert(collection.serial, record).is_none() {
+            self.tombstones += usize::from(collection.is_tombstone);
+        }
+        self.wanted.remove(&collection.serial);
+        self.schedule(collection, due);
+    }
+
+    pub fn remove(&mut self, serial: Serial) -> Option<Record> {
+        let record = self.records.remove(&serial)?;
+        self.tombstones -= usize::from(record.collection.is_tombstone);
+        self.wanted.remove(&serial);
+        self.unschedule(&record.collection);
+        Some(record)
+    }
+
+    pub fn get_mut(&mut self, serial: Serial) -> Option<&mut Record> {
+        self.records.get_mut(&serial)
+    }
+
+    /// The newest header or tombstone with this id.
+    pub fn find(&self, id: CollectionId) -> Option<Record> {
+        self.records
+            .range(serials(id))
+            .next_back()
+            .map(|(_, record)| record.clone())
+    }
+
+    /// Whether some header owns the shards of this id, or is about to free them.
+    pub fn is_claimed(&self, id: CollectionId) -> bool {
+        self.records.range(serials(id)).next().is_some()
+            || self
+                .departures
+                .range(serials(id))
+                .any(|(_, departure)| !departure.is_migrated)
+    }
+
+    /// Brings a header's turn forward to `due`.
+    pub fn schedule(&mut self, collection: &Collection, due: Option<u64>) {
+        if let Some(due) = collection.earlier_turn(due)
+            && self.records.contains_key(&collection.serial)
+        {
+            self.unschedule(collection);
+            collection.scheduled.store(due, Relaxed);
+            self.schedule.insert((due, collection.serial));
+        }
+    }
+
+    /// Ends a header's turn. Its next comes when it is `due`, but not before `earliest`.
+    pub fn postpone(&mut self, collection: &Collection, due: Option<u64>, earliest: u64) {
+        self.unschedule(collection);
+        collection.resting_until.store(earliest, Relaxed);
+        self.schedule(collection, due);
+    }
+
+    pub fn unschedule(&mut self, collection: &Collection) {
+        self.schedule.remove(&(
+            collection.scheduled.swap(u64::MAX, Relaxed),
+            collection.serial,
+        ));
+    }
+
+    /// The header whose turn it is. It stays in the schedule.
+    pub fn next_due(&self, now: u64) -> Option<Record> {
+        let (_, serial) = self.schedule.first().filter(|(due, _)| *due <= now)?;
+        self.records.get(serial).cloned()
+    }
+
+    /// Forgets the headers of a database that is being flushed, or of all.
+    pub fn flush(&mut self, db: Option<Db>) {
+        let is_hit = |home| db.is_none() || db == home;
+        let hit = self
+            .records
+            .iter()
+            .filter(|(_, record)| is_hit(record.home));
+        for serial in hit.map(|(serial, _)| *serial).collect::<Vec<_>>() {
+            self.remove(serial);
+        }
+        self.departures
+            .retain(|_, departure| !is_hit(Some(departure.home)));
+    }
+
+    pub fn swap(&mut self, first: Db, second: Db) {
+        let homes = self
+            .records
+            .values_mut()
+            .filter_map(|record| record.home.as_mut());
+        let departed = self
+            .departures
+            .values_mut()
+            .flat_map(|departure| [&mut departure.home, &mut departure.db]);
+        for db in homes
+            .chain(departed)
+            .filter(|db| [first, second].contains(db))
+        {
+            *db = if *db == first { second } else { first };
+        }
+    }
+
+    pub fn collections(&self) -> u64 {
+        (self.records.len() - self.tombstones) as u64
+    }
+
+    pub fn pending_deletions(&self) -> u64 {
+        self.tombstones as u64
+    }
+}

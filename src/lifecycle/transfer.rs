@@ -1,0 +1,119 @@
+//! `MOVE`, `COPY` and `RESTORE` of a header: its shards go along, and no two headers share any.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use super::{Collection, burial, cluster, departures, registry, steps};
+use crate::codec::number::decimal;
+use crate::collections::{Header, Secret};
+use crate::error::{Error, Result};
+use crate::server::{Ctx, Db, Mode, Place, Str, log_warning};
+use crate::table::Tag;
+
+thread_local! {
+    /// The target and the identity that the primary chose for the `COPY` that it replays next.
+    static NEXT_COPY: Cell<Option<(Box<[u8]>, Secret)>> = const { Cell::new(None) };
+}
+
+pub fn expect_copy(name: &[u8], secret: Secret) {
+    NEXT_COPY.set(Some((name.into(), secret)));
+}
+
+/// Runs a native command on one shard, and replicates it if the shard exists.
+fn run(ctx: &Ctx, command: &'static std::ffi::CStr, arguments: &[&[u8]]) -> Result<()> {
+    if ctx.call(command, arguments)?.integer() == Some(1) {
+        ctx.replicate(command, arguments);
+    }
+    Ok(())
+}
+
+pub fn move_shards(ctx: &Ctx, header: &Header, from: Db, to: Db) {
+    let target = decimal(to.0);
+    let move_all = |ctx: &Ctx| {
+        header
+            .shards()
+            .try_for_each(|shard| run(ctx, c"MOVE", &[&header.stem.shard(shard), &target]))
+    };
+    if from != to
+        && let Some(Err(error)) = ctx.in_db(from, move_all)
+    {
+        log_warning(format_args!(
+            "a moved collection's shards stay in database {}: {error}",
+            from.0
+        ));
+    }
+}
+
+pub fn copy(
+    ctx: &Ctx,
+    original: &Arc<Collection>,
+    from: Place,
+    to: Place,
+) -> Result<Arc<Collection>> {
+    departures::arrive(ctx, original, from)?;
+    let header = original.header()?;
+    header.kind().ok_or(Error::WrongType)?;
+    let replayed = NEXT_COPY
+        .take()
+        .filter(|(name, _)| **name == *to.name)
+        .map(|(_, secret)| secret);
+    let secret = replayed.unwrap_or_else(|| Secret(ctx.random_bytes()));
+    let twin = header.twin(secret, Tag::of_key(to.name))?;
+    if replayed.is_none() {
+        cluster::check_whole(ctx, &header.stem)?;
+        let target = decimal(to.db.0);
+        let copy_all = |ctx: &Ctx| {
+            header.shards().try_for_each(|shard| {
+                run(
+                    ctx,
+                    c"COPY",
+                    &[
+                        &header.stem.shard(shard),
+                        &twin.stem.shard(shard),
+                        b"DB",
+                        &target,
+                    ],
+                )
+            })?;
+            steps::replicate_copy(ctx, to.name, secret);
+            Ok(())
+        };
+        if let Some(Err(error)) = ctx.in_db(from.db, copy_all) {
+            ctx.in_db(to.db, |ctx| {
+                burial::free(ctx, &twin.stem, &mut twin.extents(), |_| true)
+            });
+            return Err(error);
+        }
+    }
+    let twin = Collection::new(twin, replayed.is_none() && !ctx.is_primary());
+    departures::arrive(ctx, &twin, to)?;
+    Ok(twin)
+}
+
+/// Takes in a header from an RDB file or `RESTORE`.
+///
+/// A primary refuses one whose shards are spoken for, unless it is the very header that its key
+/// holds. So a stale or second header can neither misread nor free another's shards.
+pub fn load(ctx: &Ctx, place: Place, bytes: &[u8]) -> Result<Arc<Collection>> {
+    let header = Header::from_bytes(bytes)?;
+    let is_unchanged = |ctx: &Ctx| {
+        let held = ctx
+            .open(&Str::new(place.name), Mode::Peek)
+            .value::<Collection>();
+        held.is_some_and(|held| {
+            // Its shards must be here before it is replaced, if it has just been moved.
+            departures::arrive(ctx, &held, place).is_ok()
+                && held.header().is_ok_and(|held| held.to_bytes() == bytes)
+        })
+    };
+    let is_claimed = ctx.is_primary() && registry::lock().is_claimed(header.stem.id());
+    if is_claimed && ctx.in_db(place.db, is_unchanged) != Some(true) {
+        return Err(Error::LiveHeader);
+    }
+    let due = header.due();
+    let collection = Collection::new(header, false);
+    let mut registry = registry::lock();
+    registry.place(&collection, place, due);
+    registry.last_loaded = ctx.is_loading().then_some(collection.serial);
+    Ok(collection)
+}

@@ -1,0 +1,86 @@
+//! Native commands, for what the module API has no function for.
+
+use std::ffi::CStr;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+use std::slice;
+
+use redis_module::raw;
+
+use super::{Ctx, Str};
+use crate::error::{Error, Result};
+
+/// A native command's reply.
+pub struct CallReply<'a> {
+    raw: NonNull<raw::RedisModuleCallReply>,
+    /// An element of an array is freed with its array.
+    is_root: bool,
+    lifetime: PhantomData<&'a Ctx>,
+}
+
+impl Ctx {
+    /// Runs a native command with all rights, in RESP2, and does not replicate it. Fails if the
+    /// command answers with an error, or is refused: in a cluster, for keys that this node does
+    /// not serve.
+    pub fn call(&self, command: &'static CStr, arguments: &[&[u8]]) -> Result<CallReply<'_>> {
+        let arguments: Vec<_> = arguments.iter().map(|bytes| Str::new(bytes)).collect();
+        // SAFETY: `v` takes an array of strings and its length; `Str` is one such pointer.
+        let reply = unsafe {
+            let (start, len) = (arguments.as_ptr(), arguments.len());
+            api!(RedisModule_Call)(self.raw, command.as_ptr(), c"v".as_ptr(), start, len)
+        };
+        NonNull::new(reply)
+            .map(|raw| CallReply {
+                raw,
+                is_root: true,
+                lifetime: PhantomData,
+            })
+            .filter(|reply| !reply.is(raw::REDISMODULE_REPLY_ERROR))
+            .ok_or_else(|| Error::Refused(command.to_str().unwrap_or_default()))
+    }
+}
+
+impl CallReply<'_> {
+    fn is(&self, kind: isize) -> bool {
+        // SAFETY: the reply is live.
+        unsafe { api!(RedisModule_CallReplyType)(self.raw.as_ptr()) as isize == kind }
+    }
+
+    pub fn integer(&self) -> Option<i64> {
+        // SAFETY: the reply is live.
+        let read = || unsafe { api!(RedisModule_CallReplyInteger)(self.raw.as_ptr()) };
+        self.is(raw::REDISMODULE_REPLY_INTEGER).then(read)
+    }
+
+    pub fn bytes(&self) -> Option<&[u8]> {
+        let mut len = 0;
+        // SAFETY: the buffer belongs to the reply; it is null for a reply that is no string.
+        unsafe {
+            let start = api!(RedisModule_CallReplyStringPtr)(self.raw.as_ptr(), &mut len);
+            (!start.is_null()).then(|| slice::from_raw_parts(start.cast(), len))
+        }
+    }
+
+    /// The elements of an array; none for any other reply.
+    pub fn elements(&self) -> impl Iterator<Item = CallReply<'_>> {
+        (0..).map_while(|index| {
+            // SAFETY: the reply is live; the server returns null past the end.
+            let element =
+                unsafe { api!(RedisModule_CallReplyArrayElement)(self.raw.as_ptr(), index) };
+            NonNull::new(element).map(|raw| CallReply {
+                raw,
+                is_root: false,
+                lifetime: PhantomData,
+            })
+        })
+    }
+}
+
+impl Drop for CallReply<'_> {
+    fn drop(&mut self) {
+        if self.is_root {
+            // SAFETY: a root reply is freed once, after its elements' borrows have ended.
+            unsafe { api!(RedisModule_FreeCallReply)(self.raw.as_ptr()) }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! An in-memory twin of the keyspace, for tests.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use super::{HashKey, Store};
+use crate::error::Result;
+
+pub type Fields = BTreeMap<Vec<u8>, Vec<u8>>;
+
+#[derive(Default, Debug, PartialEq)]
+pub struct Memory(pub RefCell<BTreeMap<Vec<u8>, Fields>>);
+
+pub struct MemoryHash<'a> {
+    memory: &'a Memory,
+    name: Vec<u8>,
+    writable: bool,
+}
+
+impl Store for Memory {
+    type Hash<'a> = MemoryHash<'a>;
+
+    fn hash(&self, name: &[u8], writable: bool) -> Option<MemoryHash<'_>> {
+        Some(MemoryHash {
+            memory: self,
+            name: name.to_vec(),
+            writable,
+        })
+    }
+
+    fn hash_fields(&self, name: &[u8], visit: &mut dyn FnMut(&[u8])) -> Result<()> {
+        self.hash(name, false)
+            .unwrap()
+            .for_each(&mut |field, _| visit(field));
+        Ok(())
+    }
+}
+
+impl MemoryHash<'_> {
+    fn change(&mut self, change: impl FnOnce(&mut Fields)) {
+        assert!(self.writable, "wrote to a hash that was opened for reading");
+        let mut keys = self.memory.0.borrow_mut();
+        let fields = keys.entry(self.name.clone()).or_default();
+        change(fields);
+        if fields.is_empty() {
+            keys.remove(&self.name);
+        }
+    }
+}
+
+impl HashKey for MemoryHash<'_> {
+    type Value = Vec<u8>;
+
+    fn len(&self) -> usize {
+        self.memory
+            .0
+            .borrow()
+            .get(&self.name)
+            .map_or(0, Fields::len)
+    }
+
+    fn get(&self, field: &[u8]) -> Option<Vec<u8>> {
+        self.memory.0.borrow().get(&self.name)?.get(field).cloned()
+    }
+
+    fn set(&mut self, field: &[u8], value: Option<&[u8]>) {
+        self.change(|fields| {
+            match value {
+                Some(value) => fields.insert(field.to_vec(), value.to_vec()),
+                None => fields.remove(field),
+            };
+        });
+    }
+
+    fn rewrite<'a>(&mut self, new: impl Iterator<Item = (&'a [u8], &'a [u8])>) {
+        self.change(|fields| {
+            *fields = new
+                .map(|(field, value)| (field.to_vec(), value.to_vec()))
+                .collect()
+        });
+    }
+
+    fn for_each(&self, visit: &mut dyn FnMut(&[u8], &[u8])) {
+        for (field, value) in self.memory.0.borrow().get(&self.name).into_iter().flatten() {
+            visit(field, value);
+        }
+    }
+}

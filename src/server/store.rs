@@ -1,0 +1,31 @@
+//! What the layers above need of a keyspace, so that they can be tested without a server.
+
+use std::ops::Deref;
+
+use crate::error::Result;
+
+pub trait Store {
+    type Hash<'a>: HashKey
+    where
+        Self: 'a;
+
+    /// Opens the hash `name`, which need not exist. `None` if the key has another type.
+    fn hash(&self, name: &[u8], writable: bool) -> Option<Self::Hash<'_>>;
+
+    /// Visits the fields of the hash `name` without copying their values.
+    fn hash_fields(&self, name: &[u8], visit: &mut dyn FnMut(&[u8])) -> Result<()>;
+}
+
+/// An open hash. It comes into being with its first field, and goes with its last.
+pub trait HashKey {
+    type Value: Deref<Target = [u8]>;
+
+    fn len(&self) -> usize;
+    fn get(&self, field: &[u8]) -> Option<Self::Value>;
+    /// Sets a field, or with `None` removes it.
+    fn set(&mut self, field: &[u8], value: Option<&[u8]>);
+    /// Replaces the hash with a new one, which starts in the compact encoding again.
+    fn rewrite<'a>(&mut self, fields: impl Iterator<Item = (&'a [u8], &'a [u8])>);
+    /// Visits each field and its value once, in no fixed order.
+    fn for_each(&self, visit: &mut dyn FnMut(&[u8], &[u8]));
+}

@@ -1,0 +1,253 @@
+//! A table together with the keys that hold its shards, for the length of one command.
+
+use smallvec::SmallVec;
+
+use super::position::Entry;
+use super::shard::{OpenHash, Shard};
+use super::{Entries, EntriesMut, Item, Series, ShardId, Stem, Table, Visit, compact};
+use crate::codec::{Bytes, Cell, Deadline, Field, Value};
+use crate::error::{Error, Quoted, Result};
+use crate::server::{HashKey, Store};
+
+/// How many shards stay open, so that a command with many fields opens each once.
+const MOST_OPEN: usize = 256;
+
+/// Dropping it finishes its writes, so it must go before the command is replicated.
+pub struct Auto<'a, S: Store> {
+    pub(super) store: &'a S,
+    pub(super) stem: &'a Stem,
+    pub(super) table: &'a mut Table,
+    writable: bool,
+    open_ids: SmallVec<[ShardId; 2]>,
+    open: SmallVec<[OpenHash<S::Hash<'a>>; 1]>,
+}
+
+impl<'a, S: Store> Auto<'a, S> {
+    #[inline]
+    pub fn new(store: &'a S, stem: &'a Stem, table: &'a mut Table, writable: bool) -> Self {
+        Self {
+            store,
+            stem,
+            table,
+            writable,
+            open_ids: SmallVec::new(),
+            open: SmallVec::new(),
+        }
+    }
+
+    /// The shard that holds `field`, if any does, and the entry's deadline.
+    pub fn locate(&mut self, field: &[u8]) -> Result<Option<(ShardId, Option<Deadline>)>> {
+        self.find(Field::new(field, &mut Bytes::new()), |cell| {
+            Some(cell.deadline)
+        })
+    }
+
+    pub(super) fn damaged(&self, shard: ShardId) -> Error {
+        Error::DamagedShard(Quoted::new(&self.stem.shard(shard)))
+    }
+
+    /// Opens a shard, and checks that it has as many fields as the header says. So a shard that
+    /// is missing is an error, never a miss.
+    #[inline]
+    pub(super) fn shard(&mut self, id: ShardId) -> Result<Shard<'_, S::Hash<'a>>> {
+        let slot = match self.open_ids.iter().rposition(|open| *open == id) {
+            Some(slot) => slot,
+            None => self.open_shard(id)?,
+        };
+        let directory = self.table.directory_mut(id.series);
+        Ok(Shard {
+            position: directory.position(id.index),
+            open: &mut self.open[slot],
+            directory,
+        })
+    }
+
+    #[inline]
+    fn open_shard(&mut self, id: ShardId) -> Result<usize> {
+        let name = self.stem.shard(id);
+        let hash = self
+            .store
+            .hash(&name, self.writable)
+            .ok_or_else(|| self.damaged(id))?;
+        match hash.len() {
+            len if len == self.table.directory(id.series).stats(id.index).fields as usize => {}
+            0 => return Err(Error::MissingShard(Quoted::new(&name))),
+            _ => return Err(self.damaged(id)),
+        }
+        if self.open.len() == MOST_OPEN {
+            self.close_all();
+        }
+        self.open_ids.push(id);
+        self.open.push(OpenHash::new(hash));
+        Ok(self.open.len() - 1)
+    }
+
+    pub(super) fn close_all(&mut self) {
+        self.open_ids.clear();
+        self.open.clear();
+    }
+
+    #[inline]
+    pub(super) fn shard_of(&self, series: Series, field: Field) -> ShardId {
+        ShardId {
+            series,
+            index: self.table.directory(series).index_of(field.placement()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_entries(&self, id: ShardId) -> bool {
+        self.table.directory(id.series).stats(id.index).entries > 0
+    }
+
+    #[inline]
+    fn find<R>(
+        &mut self,
+        field: Field,
+        read: impl Fn(Cell) -> Option<R>,
+    ) -> Result<Option<(ShardId, R)>> {
+        for series in [Series::Compact, Series::Wide] {
+            let id = self.shard_of(series, field);
+            if !self.has_entries(id) {
+                continue;
+            }
+            let mut shard = self.shard(id)?;
+            let found = if series == Series::Compact {
+                compact::get(&mut shard, field, &read)
+            } else {
+                let stored = shard.hash().get(field.whole_name(&mut Bytes::new()));
+                stored.map_or(Some(None), |stored| read(Cell::decode(&stored)?).map(Some))
+            };
+            if let Some(found) = found.ok_or_else(|| self.damaged(id))? {
+                return Ok(Some((id, found)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Stores `cell`, or with `None` removes the entry. Says whether it was there.
+    #[inline]
+    fn set(&mut self, field: Field, cell: Option<Cell>) -> Result<bool> {
+        let limits = self.table.limits;
+        let (compact, wide) = (
+            self.shard_of(Series::Compact, field),
+            self.shard_of(Series::Wide, field),
+        );
+        let has_room = limits.has_room(self.table.compact.stats(compact.index).fields);
+        let in_compact = cell.filter(|cell| has_room && compact::fits(field, *cell, limits));
+        let in_wide = cell.filter(|_| in_compact.is_none());
+
+        // The wide shard is opened first, so that nothing fails after the first change.
+        let uses_wide = in_wide.is_some() || self.has_entries(wide);
+        if uses_wide {
+            self.shard(wide)?;
+        }
+        let mut existed = false;
+        if in_compact.is_some() || self.has_entries(compact) {
+            let mut shard = self.shard(compact)?;
+            shard.directory.start();
+            existed = compact::set(&mut shard, field, in_compact, limits)
+                .ok_or_else(|| self.damaged(compact))?;
+        }
+        if in_wide.is_some() || uses_wide && !existed {
+            existed |= self.set_wide(field, in_wide)?;
+        }
+        // A command that changes nothing is not replicated, so it must not resize either.
+        if existed || cell.is_some() {
+            self.resize();
+        }
+        Ok(existed)
+    }
+
+    pub(super) fn set_wide(&mut self, field: Field, cell: Option<Cell>) -> Result<bool> {
+        let mut shard = self.shard(self.shard_of(Series::Wide, field))?;
+        shard.directory.start();
+        let (mut name, mut value) = (Bytes::new(), Bytes::new());
+        let existed = shard.set_wide(
+            field.whole_name(&mut name),
+            cell.map(|cell| cell.encode(&mut value)),
+        );
+        shard.count_entry(existed, cell.is_some(), cell.and_then(|cell| cell.deadline));
+        Ok(existed)
+    }
+}
+
+/// Hands an entry to a visitor as the user's bytes.
+#[inline]
+pub(super) fn unpack(Entry { field, cell }: Entry, visit: Visit) -> Option<()> {
+    visit(
+        field.unpack(&mut Bytes::new())?,
+        cell.value.unpack(&mut Bytes::new())?,
+        cell.deadline,
+    );
+    Some(())
+}
+
+impl<S: Store> Entries for Auto<'_, S> {
+    /// Looks at one shard, so that a header without its shards gives no count.
+    fn len(&mut self) -> Result<u64> {
+        let first = self.table.shards().next();
+        if let Some((shard, _)) = first {
+            self.shard(shard)?;
+        }
+        Ok(self.table.len())
+    }
+
+    fn get(&mut self, field: &[u8]) -> Result<Option<Item>> {
+        let read = |cell: Cell| {
+            let value = Bytes::from_slice(cell.value.unpack(&mut Bytes::new())?);
+            Some(Item {
+                value,
+                deadline: cell.deadline,
+            })
+        };
+        Ok(self
+            .find(Field::new(field, &mut Bytes::new()), read)?
+            .map(|(_, item)| item))
+    }
+
+    fn scan(&mut self, cursor: u64, count: u64, visit: Visit) -> Result<u64> {
+        self.scan_from(cursor, count, visit)
+    }
+
+    fn for_each(&mut self, visit: Visit) -> Result<()> {
+        let shards: Vec<_> = self.table.shards().collect();
+        shards
+            .into_iter()
+            .try_for_each(|(shard, _)| self.walk(shard, |entry| unpack(entry, visit)))
+    }
+
+    fn pick(&mut self, ranks: &[u64], visit: Visit) -> Result<()> {
+        let in_compact = self.table.compact.total().entries;
+        let (compact, wide) = ranks.split_at(ranks.partition_point(|&rank| rank < in_compact));
+        self.pick_in(Series::Compact, compact, 0, visit)?;
+        self.pick_in(Series::Wide, wide, in_compact, visit)
+    }
+
+    fn earliest(&self) -> Option<Deadline> {
+        self.table.earliest()
+    }
+}
+
+impl<S: Store> EntriesMut for Auto<'_, S> {
+    fn prepare(&mut self, field: &[u8]) -> Result<()> {
+        let mut buffer = Bytes::new();
+        let field = Field::new(field, &mut buffer);
+        self.shard(self.shard_of(Series::Wide, field))?;
+        let id = self.shard_of(Series::Compact, field);
+        compact::verify(&mut self.shard(id)?, field).ok_or_else(|| self.damaged(id))
+    }
+
+    fn put(&mut self, field: &[u8], value: &[u8], deadline: Option<Deadline>) -> Result<bool> {
+        let (mut packed_field, mut packed_value) = (Bytes::new(), Bytes::new());
+        let cell = Cell {
+            value: Value::new(value, &mut packed_value),
+            deadline,
+        };
+        Ok(!self.set(Field::new(field, &mut packed_field), Some(cell))?)
+    }
+
+    fn remove(&mut self, field: &[u8]) -> Result<bool> {
+        self.set(Field::new(field, &mut Bytes::new()), None)
+    }
+}

@@ -1,0 +1,90 @@
+//! The sizes that a table keeps its shards to.
+//!
+//! They are stored in the header, so that replicas follow the primary's and not their own.
+//! Finding an entry never depends on them.
+
+use std::ops::RangeInclusive;
+
+use super::Series;
+use super::directory::Load;
+use crate::codec::wire::{Reader, write_varint};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    shard_bytes: u32,
+    max_fields: u16,
+    max_value: u8,
+}
+
+impl Limits {
+    pub const SHARD_BYTES: RangeInclusive<u32> = 128..=65536;
+    /// Lookups in a listpack are linear, so a higher server limit is not used.
+    const MOST_FIELDS: u16 = 1024;
+    /// Fields kept free in a compact shard, as one write can add a few.
+    const SPARE_FIELDS: u32 = 4;
+
+    /// `max_fields` and `max_value` are the server's listpack limits for a hash.
+    pub fn new(shard_bytes: u32, max_fields: u64, max_value: u64) -> Self {
+        Self {
+            shard_bytes: shard_bytes.clamp(*Self::SHARD_BYTES.start(), *Self::SHARD_BYTES.end()),
+            max_fields: max_fields.min(Self::MOST_FIELDS.into()) as u16,
+            max_value: max_value.min(u8::MAX.into()) as u8,
+        }
+    }
+
+    pub fn write(self, out: &mut Vec<u8>) {
+        write_varint(self.shard_bytes, out);
+        write_varint(self.max_fields, out);
+        out.push(self.max_value);
+    }
+
+    pub fn read(reader: &mut Reader) -> Option<Self> {
+        Some(Self {
+            shard_bytes: reader
+                .varint()
+                .filter(|bytes| Self::SHARD_BYTES.contains(bytes))?,
+            max_fields: reader
+                .varint()
+                .filter(|fields| *fields <= Self::MOST_FIELDS)?,
+            max_value: reader.byte()?,
+        })
+    }
+
+    pub fn shard_bytes(self) -> u32 {
+        self.shard_bytes
+    }
+
+    pub fn max_fields(self) -> u32 {
+        self.max_fields.into()
+    }
+
+    /// The longest field or value in a compact shard.
+    pub fn max_value(self) -> usize {
+        self.max_value.into()
+    }
+
+    /// Whether a compact shard with this many fields can take another write.
+    pub(super) fn has_room(self, fields: u32) -> bool {
+        fields.saturating_add(Self::SPARE_FIELDS) <= self.max_fields()
+    }
+
+    /// The mean load at which a directory splits a shard. Before its turn to split, a shard holds
+    /// twice the mean, and chance adds to that: hence a quarter of the server's limit.
+    #[inline]
+    pub(super) fn target(self, series: Series) -> Load {
+        let (bytes, fields) = (u64::from(self.shard_bytes), u64::from(self.max_fields / 4));
+        if series == Series::Compact {
+            Load {
+                bytes,
+                fields: fields.min(bytes / 24).max(1),
+                entries: bytes / 4,
+            }
+        } else {
+            Load {
+                bytes: bytes * 32,
+                fields: fields.clamp(16, 96),
+                entries: u32::MAX.into(),
+            }
+        }
+    }
+}

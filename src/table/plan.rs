@@ -1,0 +1,183 @@
+//! Laying out a whole shard anew, for a split, a merge or a sweep of expired entries.
+
+use super::compact::{fits, fits_bucket, write_block, write_bucket};
+use super::directory::Stats;
+use super::position::{Entry, Position};
+use super::{Limits, Series};
+use crate::codec::block::{MAX_BYTES, MAX_ROWS, Row, Rows};
+use crate::codec::{Batch, Bytes, Cell, Deadline, Field, Id, MAX_BUCKET_BITS, Name};
+
+/// The new contents of a shard.
+#[derive(Default)]
+pub struct Plan<'a> {
+    /// Names and values in turn.
+    pub fields: Batch,
+    pub stats: Stats,
+    pub earliest: Option<Deadline>,
+    /// Entries that belong in a wide shard instead.
+    pub overflow: Vec<Entry<'a>>,
+}
+
+/// An id with its cell.
+type IdEntry<'a> = (Id, Cell<'a>);
+
+impl<'a> Plan<'a> {
+    /// The result does not depend on the order of `entries`, which differs between encodings.
+    pub fn new(
+        series: Series,
+        position: Position,
+        entries: impl Iterator<Item = Entry<'a>>,
+        limits: Limits,
+    ) -> Self {
+        let mut plan = Self::default();
+        let (mut ids, mut texts) = (Vec::new(), Vec::new());
+        for entry in entries {
+            match entry.field {
+                _ if series == Series::Wide => plan.add_whole(entry),
+                _ if !fits(entry.field, entry.cell, limits) => plan.overflow.push(entry),
+                Field::Id(id) => ids.push((id, entry.cell)),
+                Field::Text { .. } => texts.push(entry),
+            }
+        }
+        ids.sort_unstable_by_key(|(id, _)| *id);
+        ids.dedup_by_key(|(id, _)| *id);
+        plan.add_ids(position, &ids, limits);
+        if !limits.has_room(plan.stats.fields.saturating_add(texts.len() as u32)) {
+            texts.sort_unstable_by_key(|entry| entry.field);
+        }
+        for entry in texts {
+            if limits.has_room(plan.stats.fields) {
+                plan.add_whole(entry)
+            } else {
+                plan.overflow.push(entry)
+            }
+        }
+        plan
+    }
+
+    fn add_field(&mut self, name: &[u8], value: &[u8]) {
+        self.fields.push_pair(name, value);
+        self.stats.fields += 1;
+        self.stats.bytes = self.stats.bytes.saturating_add(Stats::weight(name, value));
+    }
+
+    fn count(&mut self, cell: Cell) {
+        self.stats.entries += 1;
+        self.earliest = Deadline::earlier(self.earliest, cell.deadline);
+    }
+
+    fn add_whole(&mut self, Entry { field, cell }: Entry) {
+        self.add_field(
+            field.whole_name(&mut Bytes::new()),
+            cell.encode(&mut Bytes::new()),
+        );
+        self.count(cell);
+    }
+
+    fn add_packed(&mut self, name: Name, value: Option<&[u8]>) {
+        if let Some(value) = value {
+            self.add_field(name.encode(&mut Bytes::new()), value);
+        }
+    }
+
+    /// Counts ids that take at most a field each and one more, or sends them to the overflow.
+    fn admit(&mut self, ids: &[IdEntry<'a>], limits: Limits) -> bool {
+        let has_room = limits.has_room(self.stats.fields + ids.len() as u32 - 1);
+        for &(id, cell) in ids {
+            if has_room {
+                self.count(cell)
+            } else {
+                self.overflow.push(Entry {
+                    field: Field::Id(id),
+                    cell,
+                })
+            }
+        }
+        has_room
+    }
+
+    fn add_ids(&mut self, position: Position, ids: &[IdEntry<'a>], limits: Limits) {
+        let groups = || ids.chunk_by(|(first, _), (second, _)| first.is_in_group_of(*second));
+        let is_lone = |group: &[IdEntry]| matches!(group, [(_, cell)] if fits_bucket(*cell));
+        let mut lone: Vec<_> = groups()
+            .filter(|group| is_lone(group))
+            .map(|group| group[0])
+            .collect();
+        if lone.len() >= 4 && lone.len() * 2 > groups().count() {
+            self.stats.bucket_bits = bucket_bits(position, &lone, limits);
+        }
+        let position = Position {
+            bucket_bits: self.stats.bucket_bits,
+            ..position
+        };
+
+        let mut blocks: Vec<_> = groups()
+            .filter(|group| position.bucket_bits == 0 || !is_lone(group))
+            .collect();
+        if position.bucket_bits > 0 {
+            lone.sort_unstable_by_key(|(id, _)| position.bucket(*id));
+            let bucket_of = |(id, _): &IdEntry| position.bucket(*id).unwrap_or_default();
+            for members in lone.chunk_by(|first, second| bucket_of(first).0 == bucket_of(second).0)
+            {
+                let (members, surplus) = members.split_at(members.len().min(MAX_ROWS));
+                blocks.extend(surplus.chunks(1));
+                if self.admit(members, limits) {
+                    let mut rows = members
+                        .iter()
+                        .map(|member| Row {
+                            key: bucket_of(member).1,
+                            cell: member.1,
+                        })
+                        .collect();
+                    let (bucket, key) = bucket_of(&members[0]);
+                    write_bucket(
+                        position,
+                        bucket,
+                        &mut rows,
+                        key,
+                        limits,
+                        &mut |name: Name, value: Option<&[u8]>| {
+                            self.add_packed(name, value);
+                        },
+                    );
+                }
+            }
+        }
+        for group in blocks {
+            if let Some(&(last, _)) = group.last()
+                && self.admit(group, limits)
+            {
+                let mut rows = Rows::new();
+                rows.extend(group.iter().map(|&(id, cell)| Row {
+                    key: id.slot.into(),
+                    cell,
+                }));
+                write_block(
+                    position,
+                    last,
+                    &mut rows,
+                    0,
+                    limits,
+                    &mut |name: Name, value: Option<&[u8]>| {
+                        self.add_packed(name, value);
+                    },
+                );
+            }
+        }
+    }
+}
+
+/// Enough buckets for twice these ids, since a shard doubles before it is laid out again.
+fn bucket_bits(position: Position, lone: &[IdEntry], limits: Limits) -> u8 {
+    let bytes = |(id, cell): &IdEntry| {
+        let key = (id.hash >> position.depth | 1).ilog2() as usize / 8 + 1;
+        (key + cell.value.len().saturating_sub(1) + cell.deadline.map_or(0, |_| 4)).max(2)
+    };
+    let wanted =
+        (2 * lone.iter().map(bytes).sum::<usize>()).div_ceil(limits.max_value().min(MAX_BYTES));
+    let most = (limits.max_fields() / 8)
+        .max(2)
+        .ilog2()
+        .min(MAX_BUCKET_BITS.into());
+    wanted.next_power_of_two().ilog2().clamp(1, most) as u8
+}

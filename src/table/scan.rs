@@ -1,0 +1,146 @@
+//! Walking the table: scans, and entries by rank.
+//!
+//! A scan visits entries in the order of their placement hashes with the bits reversed. In that
+//! order each shard is one stretch, whatever the table's size, and an entry keeps its place when
+//! it moves between shards or tables. So a scan misses no entry that stays, and repeats none.
+
+use super::auto::unpack;
+use super::position::{Entry, count_entries};
+use super::{Auto, Series, ShardId, Visit};
+use crate::codec::{Batch, Field};
+use crate::error::Result;
+use crate::server::{HashKey, Store};
+
+const END: u64 = 1 << u32::BITS;
+
+fn place(field: Field) -> u64 {
+    field.placement().reverse_bits().into()
+}
+
+impl<S: Store> Auto<'_, S> {
+    /// Visits each entry of a shard. `visit` returns `None` for one that is not sound.
+    pub(super) fn walk(
+        &mut self,
+        id: ShardId,
+        mut visit: impl FnMut(Entry) -> Option<()>,
+    ) -> Result<()> {
+        let mut shard = self.shard(id)?;
+        let (position, expected) = (shard.position, shard.stats().entries);
+        let (mut seen, mut is_sound) = (0, true);
+        shard.hash().for_each(&mut |name, value| {
+            let mut count = |entry| {
+                seen += 1;
+                visit(entry)
+            };
+            is_sound &= position
+                .decode(id.series, name, value, &mut count)
+                .is_some();
+        });
+        if is_sound && seen == expected {
+            Ok(())
+        } else {
+            Err(self.damaged(id))
+        }
+    }
+
+    pub(super) fn scan_from(&mut self, cursor: u64, count: u64, visit: Visit) -> Result<u64> {
+        // Only this function's own cursors mean anything; any other starts over.
+        let mut start = u64::from(u32::try_from(cursor).unwrap_or(0).reverse_bits());
+        let (mut seen, mut steps) = (0, 0);
+        while start < END && seen < count && steps < count.saturating_mul(10) {
+            let shards = [Series::Compact, Series::Wide].map(|series| {
+                let directory = self.table.directory(series);
+                let index = directory.index_of((start as u32).reverse_bits());
+                (
+                    ShardId { series, index },
+                    END >> directory.position(index).depth,
+                )
+            });
+            // One step ends where the first of the two shards does.
+            let step = shards[0].1.min(shards[1].1);
+            let stretch = start..(start / step + 1) * step;
+            let mut visit_own = |entry: Entry| {
+                if !stretch.contains(&place(entry.field)) {
+                    return Some(());
+                }
+                seen += 1;
+                unpack(entry, visit)
+            };
+            for (id, span) in shards {
+                match id.series {
+                    _ if !self.has_entries(id) => {}
+                    Series::Wide if span > step => self.walk_part(id, &stretch, &mut visit_own)?,
+                    _ => self.walk(id, &mut visit_own)?,
+                }
+            }
+            (start, steps) = (stretch.end, steps + 1);
+        }
+        Ok((start as u32).reverse_bits().into())
+    }
+
+    /// Visits a stretch of a wide shard. Other steps read the same shard, so this one must not
+    /// copy all its values, which may be huge.
+    fn walk_part(
+        &mut self,
+        id: ShardId,
+        stretch: &std::ops::Range<u64>,
+        visit: &mut impl FnMut(Entry) -> Option<()>,
+    ) -> Result<()> {
+        self.shard(id)?;
+        let mut names = Batch::default();
+        self.store.hash_fields(&self.stem.shard(id), &mut |name| {
+            if stretch.contains(&place(Field::from_whole_name(name))) {
+                names.push(name);
+            }
+        })?;
+        let mut shard = self.shard(id)?;
+        let position = shard.position;
+        let decoded = names.iter().try_for_each(|name| {
+            position.decode(id.series, name, &shard.hash().get(name)?, &mut |entry| {
+                visit(entry)
+            })
+        });
+        decoded.ok_or_else(|| self.damaged(id))
+    }
+
+    /// Visits the entries at `ranks` in one directory, whose first entry has the rank `base`.
+    pub(super) fn pick_in(
+        &mut self,
+        series: Series,
+        mut ranks: &[u64],
+        base: u64,
+        visit: Visit,
+    ) -> Result<()> {
+        while let Some(rank) = ranks.first()
+            && let Some((index, first)) = self.table.directory(series).find_rank(rank - base)
+        {
+            let id = ShardId { series, index };
+            let mut shard = self.shard(id)?;
+            let (position, mut next) = (shard.position, base + first);
+            let end = next + u64::from(shard.stats().entries);
+            let mut pick_from = |name: &[u8], value: &[u8]| {
+                let count = count_entries(series, name, value)? as u64;
+                if ranks.first().is_none_or(|&rank| rank >= next + count) {
+                    next += count;
+                    return Some(());
+                }
+                position.decode(series, name, value, &mut |entry| {
+                    while ranks.first() == Some(&next) {
+                        ranks = &ranks[1..];
+                        unpack(entry, visit)?;
+                    }
+                    next += 1;
+                    Some(())
+                })
+            };
+            let mut is_sound = true;
+            shard
+                .hash()
+                .for_each(&mut |name, value| is_sound &= pick_from(name, value).is_some());
+            if !is_sound || next != end {
+                return Err(self.damaged(id));
+            }
+        }
+        Ok(())
+    }
+}

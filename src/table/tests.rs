@@ -1,0 +1,340 @@
+//! The table against a plain map, on an in-memory store.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+
+use super::directory::Stats;
+use super::{Auto, CollectionId, Entries, EntriesMut, Item, Limits, Series, Stem, Table, Tag};
+use crate::codec::wire::Reader;
+use crate::codec::{Deadline, samples};
+use crate::error::Error;
+use crate::server::memory::Memory;
+
+type Model = BTreeMap<Vec<u8>, Item>;
+
+struct Fixture {
+    memory: Memory,
+    stem: Stem,
+    table: Table,
+    model: Model,
+}
+
+fn item(value: &[u8], deadline: Option<Deadline>) -> Item {
+    Item {
+        value: value.into(),
+        deadline,
+    }
+}
+
+impl Fixture {
+    fn new(limits: Limits) -> Self {
+        let stem = Stem::new(Tag::of_key(b"key"), CollectionId::from_digest(&[1; 32]));
+        Self {
+            memory: Memory::default(),
+            stem,
+            table: Table::new(limits),
+            model: Model::new(),
+        }
+    }
+
+    fn auto(&mut self) -> Auto<'_, Memory> {
+        Auto::new(&self.memory, &self.stem, &mut self.table, true)
+    }
+
+    fn put(&mut self, field: &[u8], value: &[u8], deadline: Option<Deadline>) {
+        let is_new = self
+            .model
+            .insert(field.to_vec(), item(value, deadline))
+            .is_none();
+        assert_eq!(self.auto().put(field, value, deadline), Ok(is_new));
+    }
+
+    fn remove(&mut self, field: &[u8]) {
+        let existed = self.model.remove(field).is_some();
+        assert_eq!(self.auto().remove(field), Ok(existed));
+    }
+
+    /// A field that is there, or one near `start`.
+    fn field_from(&self, start: Vec<u8>) -> Vec<u8> {
+        self.model
+            .range(start.clone()..)
+            .next()
+            .map_or(start, |(field, _)| field.clone())
+    }
+
+    fn header(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.table.write(&mut bytes);
+        bytes
+    }
+
+    /// Checks the entries, the header's counts and the listpack limits.
+    fn check(&mut self) {
+        self.table = Table::read(&mut Reader(&self.header())).unwrap();
+        let (mut all, mut by_rank) = (Model::new(), Model::new());
+        self.auto()
+            .for_each(&mut |field, value, deadline| {
+                assert!(all.insert(field.to_vec(), item(value, deadline)).is_none())
+            })
+            .unwrap();
+        let ranks: Vec<_> = (0..self.auto().len().unwrap()).collect();
+        self.auto()
+            .pick(&ranks, &mut |field, value, deadline| {
+                _ = by_rank.insert(field.to_vec(), item(value, deadline))
+            })
+            .unwrap();
+        assert!(all == self.model && by_rank == self.model && ranks.len() == all.len());
+        for (field, item) in all {
+            assert!(
+                item.deadline
+                    .is_none_or(|deadline| self.table.earliest().unwrap() <= deadline)
+            );
+            assert_eq!(self.auto().get(&field), Ok(Some(item)));
+        }
+        let (keys, limits) = (self.memory.0.borrow(), self.table.limits);
+        assert_eq!(keys.len(), self.table.shards().count());
+        for (shard, _) in self.table.shards() {
+            let fields = &keys[&*self.stem.shard(shard)];
+            let bytes = fields
+                .iter()
+                .map(|(name, value)| Stats::weight(name, value))
+                .sum();
+            assert_eq!(
+                self.table.directory(shard.series).stats(shard.index).bytes,
+                bytes
+            );
+            if shard.series == Series::Compact {
+                assert!(fields.len() <= limits.max_fields() as usize);
+                assert!(
+                    fields
+                        .iter()
+                        .all(|(name, value)| name.len().max(value.len()) <= limits.max_value())
+                );
+            }
+        }
+    }
+}
+
+fn any_limits(rng: &mut Rng) -> Limits {
+    let (bytes, fields, value) = (
+        rng.choice([128, 400, 1536]),
+        rng.choice([0, 16, 64, 512]),
+        rng.choice([8, 24, 64, 64, 1000]),
+    );
+    Limits::new(bytes.unwrap(), fields.unwrap(), value.unwrap())
+}
+
+/// Draws mostly from one shape, as real data does.
+fn mostly(rng: &mut Rng, shape: u32) -> Vec<u8> {
+    if rng.u32(..10) == 0 {
+        samples::any(rng)
+    } else {
+        samples::shaped(rng, shape)
+    }
+}
+
+#[test]
+fn a_table_agrees_with_a_map_as_it_grows_and_shrinks() {
+    for seed in 0..60 {
+        let mut rng = Rng::with_seed(seed);
+        let mut fixture = Fixture::new(any_limits(&mut rng));
+        let (fields, values) = (seed as u32 % samples::SHAPES, rng.u32(..samples::SHAPES));
+        for removals in [1, 5, 9] {
+            for _ in 0..1200 {
+                let field = mostly(&mut rng, fields);
+                let field = if rng.u32(..10) < removals {
+                    fixture.field_from(field)
+                } else {
+                    field
+                };
+                if rng.u32(..10) < removals {
+                    fixture.remove(&field);
+                } else {
+                    let deadline =
+                        Deadline::new(rng.u64(1..5000)).filter(|_| seed % 3 == 0 && rng.bool());
+                    fixture.put(&field, &mostly(&mut rng, values), deadline);
+                }
+            }
+            fixture.check();
+        }
+        fixture
+            .model
+            .clone()
+            .keys()
+            .for_each(|field| fixture.remove(field));
+        assert_eq!(
+            (fixture.table.len(), fixture.memory.0.borrow().len()),
+            (0, 0),
+            "seed {seed}"
+        );
+    }
+}
+
+#[test]
+fn many_writes_in_one_command_store_what_single_ones_do() {
+    for shape in 0..samples::SHAPES {
+        let mut rng = Rng::with_seed(shape.into());
+        let limits = any_limits(&mut rng);
+        let (mut singly, mut together) = (Fixture::new(limits), Fixture::new(limits));
+        let mut auto = together.auto();
+        for _ in 0..2000 {
+            let (field, value) = (mostly(&mut rng, shape), mostly(&mut rng, 0));
+            singly.put(&field, &value, None);
+            auto.put(&field, &value, None).unwrap();
+        }
+        drop(auto);
+        assert!(singly.memory == together.memory && singly.header() == together.header());
+    }
+}
+
+#[test]
+fn a_scan_returns_once_each_entry_that_stays_while_the_table_changes() {
+    for seed in 0..24 {
+        let mut rng = Rng::with_seed(seed);
+        let (mut fixture, shape) = (Fixture::new(any_limits(&mut rng)), seed as u32 % 5);
+        for _ in 0..1000 {
+            fixture.put(&mostly(&mut rng, shape), &mostly(&mut rng, 0), None);
+        }
+        let mut staying: BTreeSet<_> = fixture.model.keys().cloned().collect();
+        let (mut seen, mut cursor) = (BTreeSet::new(), 0);
+        for step in 0.. {
+            cursor = fixture
+                .auto()
+                .scan(cursor, 1, &mut |field, _, _| {
+                    assert!(seen.insert(field.to_vec()))
+                })
+                .unwrap();
+            if cursor == 0 {
+                break;
+            }
+            for _ in 0..if step < 12 { 200 } else { 0 } {
+                let field = mostly(&mut rng, shape);
+                if (step / 4 + seed) % 2 == 0 {
+                    fixture.put(&field, &samples::any(&mut rng), None);
+                } else {
+                    let field = fixture.field_from(field);
+                    fixture.remove(&field);
+                    staying.remove(&field);
+                }
+            }
+        }
+        assert!(seen.is_superset(&staying), "seed {seed}");
+    }
+}
+
+#[test]
+fn reclaiming_removes_the_expired_entries_and_no_others() {
+    for shape in 0..samples::SHAPES {
+        let mut rng = Rng::with_seed(shape.into());
+        let mut fixture = Fixture::new(any_limits(&mut rng));
+        for _ in 0..1500 {
+            fixture.put(
+                &mostly(&mut rng, shape),
+                &mostly(&mut rng, 4),
+                Deadline::new(rng.u64(..100)),
+            );
+        }
+        for now in [30, 100] {
+            while let Some(shard) = fixture.table.next_due(None, now) {
+                fixture.auto().reclaim(shard, now).unwrap();
+            }
+            fixture.model.retain(|_, item| {
+                !item
+                    .deadline
+                    .is_some_and(|deadline| deadline.has_passed(now))
+            });
+            fixture.check();
+        }
+        assert_eq!(fixture.table.earliest(), None);
+    }
+}
+
+#[test]
+fn ranks_reach_every_entry_of_a_table_with_many_shards() {
+    let mut fixture = Fixture::new(Limits::new(128, 512, 64));
+    (0..5000).for_each(|number| fixture.put(format!("f{number}").as_bytes(), b"value", None));
+    assert!(fixture.table.shards().count() > 600);
+    fixture.check();
+}
+
+#[test]
+fn a_missing_shard_is_an_error_until_it_is_written_off() {
+    let mut fixture = Fixture::new(Limits::new(128, 512, 64));
+    (0..500).for_each(|id| fixture.put(id.to_string().as_bytes(), b"value", None));
+    let (shard, _) = fixture.auto().locate(b"7").unwrap().unwrap();
+    fixture
+        .memory
+        .0
+        .borrow_mut()
+        .remove(&*fixture.stem.shard(shard));
+    assert!(matches!(
+        fixture.auto().get(b"7"),
+        Err(Error::MissingShard(_))
+    ));
+    assert!(matches!(
+        fixture.auto().put(b"7", b"new", None),
+        Err(Error::MissingShard(_))
+    ));
+
+    let mut kept = fixture.model.clone();
+    kept.retain(|field, _| fixture.auto().get(field).is_ok());
+    fixture.model = kept;
+    fixture.table.write_off(shard);
+    fixture.check();
+}
+
+#[test]
+fn garbage_in_shards_or_the_header_never_panics_and_a_failed_write_changes_nothing() {
+    for seed in 0..120 {
+        let mut rng = Rng::with_seed(seed);
+        let (mut fixture, shape) = (
+            Fixture::new(Limits::new(400, 64, 64)),
+            seed as u32 % samples::SHAPES,
+        );
+        for _ in 0..200 {
+            fixture.put(
+                &mostly(&mut rng, shape),
+                &mostly(&mut rng, 0),
+                Deadline::new(rng.u64(..3)),
+            );
+        }
+        for fields in fixture.memory.0.borrow_mut().values_mut() {
+            let (name, value) = rng.choice(fields.clone()).unwrap();
+            if rng.bool() {
+                fields.insert(name, samples::garbled(&mut rng, &value));
+            } else if fields
+                .insert(samples::garbled(&mut rng, &name), value)
+                .is_none()
+            {
+                fields.remove(&name);
+            }
+        }
+        if let Some(table) =
+            Table::read(&mut Reader(&samples::garbled(&mut rng, &fixture.header())))
+        {
+            fixture.table = table;
+        }
+        _ = fixture.auto().scan(0, 1000, &mut |_, _, _| {});
+        _ = fixture.auto().pick(&[0, 50, 100], &mut |_, _, _| {});
+        for field in fixture.model.clone().keys() {
+            _ = fixture.auto().get(field);
+            let before = (fixture.header(), fixture.memory.0.borrow().clone());
+            let is_prepared = fixture.auto().prepare(field).is_ok();
+            let result = if rng.bool() {
+                fixture.auto().remove(field)
+            } else {
+                fixture.auto().put(field, &samples::any(&mut rng), None)
+            };
+            assert!(
+                result.is_ok()
+                    || !is_prepared
+                        && before == (fixture.header(), fixture.memory.0.borrow().clone())
+            );
+            assert!(
+                Table::read(&mut Reader(&fixture.header())).is_some(),
+                "seed {seed}"
+            );
+        }
+    }
+}
