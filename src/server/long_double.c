@@ -3,12 +3,10 @@
 #include <math.h>
 #include <stddef.h>
 
-typedef int parser(const void *string, long double *value);
-typedef void *printer(void *context, long double value, int human_friendly);
-
-/* The module API, filled in by the redis-module crate. */
-extern parser *RedisModule_StringToLongDouble;
-extern printer *RedisModule_CreateStringFromLongDouble;
+/* The redis-module crate fills this in. It leaves out the two functions below. */
+extern int (*RedisModule_GetApi)(const char *name, void *function);
+static int (*parse)(const void *string, long double *value);
+static void *(*print)(void *context, long double value, int human_friendly);
 
 /* The values of `fault`; float.rs has the same. */
 enum { BAD_INCREMENT = 1, ENDLESS_INCREMENT, BAD_VALUE, ENDLESS_SUM };
@@ -16,10 +14,14 @@ enum { BAD_INCREMENT = 1, ENDLESS_INCREMENT, BAD_VALUE, ENDLESS_SUM };
 /* Returns the sum as a new string, or NULL with `fault` set. */
 void *shardhash_add_floats(const void *value, const void *increment, int *fault) {
     long double sum, step;
-    if (RedisModule_StringToLongDouble(increment, &step) != 0) *fault = BAD_INCREMENT;
+    if (!parse) {
+        RedisModule_GetApi("RedisModule_StringToLongDouble", &parse);
+        RedisModule_GetApi("RedisModule_CreateStringFromLongDouble", &print);
+    }
+    if (parse(increment, &step) != 0) *fault = BAD_INCREMENT;
     else if (!isfinite(step)) *fault = ENDLESS_INCREMENT;
-    else if (RedisModule_StringToLongDouble(value, &sum) != 0) *fault = BAD_VALUE;
+    else if (parse(value, &sum) != 0) *fault = BAD_VALUE;
     else if (!isfinite(sum + step)) *fault = ENDLESS_SUM;
-    else return RedisModule_CreateStringFromLongDouble(NULL, sum + step, 1);
+    else return print(NULL, sum + step, 1);
     return NULL;
 }
