@@ -18,7 +18,7 @@ BENCH := cargo run --locked --release --quiet --package bench --
 
 export SHARDHASH_MODULE ?= $(BUILT)
 
-.PHONY: build toolchain server demo run test test-all bench lint install dist clean
+.PHONY: build toolchain server demo run test test-all test-clients bench lint install dist clean
 
 build: toolchain
 	cargo build --locked --release
@@ -54,6 +54,18 @@ test-all: server build
 	done; \
 	if [ -n "$$failed" ]; then echo "Tests failed on:$$failed" >&2; exit 1; fi
 
+# The manual's shell, Python and Node examples. Node must be version 20 or later.
+test-clients: server build target/clients/installed
+	cargo test --locked --test clients
+
+target/clients/installed: tests/clients/requirements.txt tests/clients/package.json
+	@python3 -m pip --version >/dev/null 2>&1 || scripts/install-packages python3-pip
+	@command -v npm >/dev/null || scripts/install-packages npm
+	python3 -m pip install --quiet --upgrade --target $(@D)/python -r tests/clients/requirements.txt
+	cp tests/clients/package.json $(@D)
+	npm install --prefix $(@D) --no-audit --no-fund
+	touch $@
+
 # `make bench ARGS=--help` lists the sections and options.
 bench: server build
 	@SHARDHASH_SERVER=$${SHARDHASH_SERVER:-$$(scripts/fetch-server $(BENCH_SERVER) || echo redis-server)} \
@@ -63,7 +75,7 @@ lint: toolchain
 	@scripts/install-packages shellcheck
 	cargo fmt --all --check
 	cargo check --locked --workspace
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets --test clients -- -D warnings
 	shellcheck $(SCRIPTS)
 
 # Under sudo, cargo is seldom on the path; then this installs what `make` has built.
