@@ -18,7 +18,7 @@ BENCH := cargo run --locked --release --quiet --package bench --
 
 export SHARDHASH_MODULE ?= $(BUILT)
 
-.PHONY: build toolchain server demo run test test-all test-clients bench lint install dist clean
+.PHONY: build toolchain server demo run test test-all test-clients reference bench lint install dist clean
 
 build: toolchain
 	cargo build --locked --release
@@ -65,6 +65,10 @@ target/clients/installed: tests/clients/requirements.txt tests/clients/package.j
 	cp tests/clients/package.json $(@D)
 	npm install --prefix $(@D) --no-audit --no-fund
 	touch $@
+
+# Rewrites docs/commands.md from the command table.
+reference: server build
+	SHARDHASH_WRITE_REFERENCE=1 cargo test --locked --lib reference
 
 # `make bench ARGS=--help` lists the sections and options.
 bench: server build

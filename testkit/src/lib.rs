@@ -27,7 +27,7 @@ pub use cluster::Cluster;
 pub use fastrand;
 pub use hashes::{Entries, entries_of};
 pub use inspect::{Flavour, RESERVED_PREFIX, Version};
-pub use manual::code_blocks;
+pub use manual::{PROMPT, code_blocks};
 pub use reply::Reply;
 pub use route::Route;
 pub use samples::{any_bytes, any_case, garble, lookalikes};

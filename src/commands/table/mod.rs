@@ -3,6 +3,8 @@
 
 mod expiry;
 mod hash;
+#[cfg(test)]
+mod reference;
 mod set;
 mod upkeep;
 
@@ -16,7 +18,7 @@ pub struct Command {
     pub summary: &'static str,
     pub complexity: &'static str,
     /// Commands that show this one at work on an empty server.
-    #[expect(dead_code, reason = "only the command reference shows it")]
+    #[cfg_attr(not(test), expect(dead_code, reason = "for the command reference"))]
     pub example: &'static [&'static str],
     pub arity: i32,
     pub access: Access,
@@ -25,6 +27,8 @@ pub struct Command {
 }
 
 pub struct Family {
+    #[cfg_attr(not(test), expect(dead_code, reason = "for the command reference"))]
+    pub title: &'static str,
     /// The ACL category of its data type.
     pub category: &'static str,
     pub commands: &'static [Command],
@@ -32,18 +36,22 @@ pub struct Family {
 
 pub const FAMILIES: &[Family] = &[
     Family {
+        title: "Hashes",
         category: "hash",
         commands: hash::COMMANDS,
     },
     Family {
+        title: "Deadlines",
         category: "hash",
         commands: expiry::COMMANDS,
     },
     Family {
+        title: "Sets",
         category: "set",
         commands: set::COMMANDS,
     },
     Family {
+        title: "Inspection and upkeep",
         category: "hash",
         commands: upkeep::COMMANDS,
     },
