@@ -8,6 +8,8 @@ mod lifecycle;
 
 mod collections;
 
+mod ranges;
+
 mod table;
 
 mod codec;

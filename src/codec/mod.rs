@@ -9,7 +9,7 @@ mod column;
 mod field;
 mod name;
 pub mod number;
-mod pack;
+pub mod pack;
 #[cfg(test)]
 pub mod samples;
 mod tag;

@@ -51,7 +51,7 @@ pub(super) fn write_binary(value: u64, out: &mut Bytes) {
     out.extend_from_slice(&value.to_le_bytes()[..bit_len(value).div_ceil(8)]);
 }
 
-pub(super) fn read_binary(bytes: &[u8]) -> Option<u64> {
+pub fn read_binary(bytes: &[u8]) -> Option<u64> {
     (bytes.len() <= 8).then(|| {
         bytes
             .iter()
@@ -61,10 +61,10 @@ pub(super) fn read_binary(bytes: &[u8]) -> Option<u64> {
 }
 
 /// Maps integers near zero, of either sign, to small unsigned ones.
-pub(super) fn zigzag(value: i64) -> u64 {
+pub fn zigzag(value: i64) -> u64 {
     (value << 1 ^ value >> 63) as u64
 }
 
-pub(super) fn unzigzag(value: u64) -> i64 {
+pub fn unzigzag(value: u64) -> i64 {
     (value >> 1) as i64 ^ -((value & 1) as i64)
 }

@@ -2,6 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
+use super::SortedSet;
 use crate::codec::Deadline;
 use crate::codec::wire::{Reader, write_varint};
 use crate::error::{Error, Result};
@@ -14,6 +15,7 @@ pub const FORMAT_VERSION: u32 = 1;
 pub enum Kind {
     Hash,
     Set,
+    SortedSet,
 }
 
 impl Kind {
@@ -21,6 +23,7 @@ impl Kind {
         match self {
             Self::Hash => "hash",
             Self::Set => "set",
+            Self::SortedSet => "zset",
         }
     }
 }
@@ -44,6 +47,7 @@ pub enum Body {
     Hash(Table),
     /// Members are fields with empty values.
     Set(Table),
+    SortedSet(Box<SortedSet>),
     /// The shards that a deleted collection has yet to free.
     Tombstone(Vec<Extent>),
 }
@@ -51,12 +55,14 @@ pub enum Body {
 impl Body {
     const HASH: u8 = 0;
     const SET: u8 = 1;
+    const SORTED_SET: u8 = 2;
     const TOMBSTONE: u8 = 3;
 
     pub fn new(kind: Kind, limits: Limits) -> Self {
         match kind {
             Kind::Hash => Self::Hash(Table::new(limits)),
             Kind::Set => Self::Set(Table::new(limits)),
+            Kind::SortedSet => Self::SortedSet(Box::new(SortedSet::new(limits))),
         }
     }
 
@@ -69,6 +75,10 @@ impl Body {
                     Self::SET
                 });
                 table.write(out);
+            }
+            Self::SortedSet(set) => {
+                out.push(Self::SORTED_SET);
+                set.write(out);
             }
             Self::Tombstone(extents) => {
                 out.push(Self::TOMBSTONE);
@@ -92,6 +102,7 @@ impl Body {
         match reader.byte()? {
             Self::HASH => Table::read(reader).map(Self::Hash),
             Self::SET => Table::read(reader).map(Self::Set),
+            Self::SORTED_SET => SortedSet::read(reader).map(Box::new).map(Self::SortedSet),
             Self::TOMBSTONE => reader.list(extent).map(Self::Tombstone),
             _ => None,
         }
@@ -100,6 +111,7 @@ impl Body {
     pub fn table(&self) -> Option<&Table> {
         match self {
             Self::Hash(table) | Self::Set(table) => Some(table),
+            Self::SortedSet(set) => Some(&set.table),
             Self::Tombstone(_) => None,
         }
     }
@@ -108,6 +120,7 @@ impl Body {
     pub fn table_mut(&mut self) -> Option<&mut Table> {
         match self {
             Self::Hash(table) | Self::Set(table) => Some(table),
+            Self::SortedSet(set) => Some(&mut set.table),
             Self::Tombstone(_) => None,
         }
     }
@@ -175,6 +188,7 @@ impl Header {
         match self.body {
             Body::Hash(_) => Some(Kind::Hash),
             Body::Set(_) => Some(Kind::Set),
+            Body::SortedSet(_) => Some(Kind::SortedSet),
             Body::Tombstone(_) => None,
         }
     }
@@ -193,6 +207,7 @@ impl Header {
     pub fn is_empty(&self) -> bool {
         match &self.body {
             Body::Hash(table) | Body::Set(table) => table.len() == 0,
+            Body::SortedSet(set) => set.is_empty(),
             Body::Tombstone(extents) => extents.iter().all(|extent| extent.shards == 0),
         }
     }
@@ -213,6 +228,7 @@ impl Header {
     pub fn extents(&self) -> Vec<Extent> {
         match &self.body {
             Body::Hash(table) | Body::Set(table) => table.extents().into(),
+            Body::SortedSet(set) => set.extents().into(),
             Body::Tombstone(extents) => extents.clone(),
         }
     }
@@ -224,14 +240,34 @@ impl Header {
         self.extents().into_iter().flat_map(shards)
     }
 
-    /// Forgets what was in a shard that is gone.
+    /// Forgets what was in a shard that is gone. For a sorted set that is everything.
     pub fn write_off(&mut self, shard: ShardId) {
-        if let Some(table) = self.body.table_mut() {
+        if let Body::SortedSet(set) = &mut self.body {
+            set.is_lost = true;
+        } else if let Some(table) = self.body.table_mut() {
             table.write_off(shard);
         }
     }
 
+    /// Each shard that should exist, with its number of entries.
+    pub fn filled_shards(&self) -> impl Iterator<Item = (ShardId, u32)> {
+        let ranges = match &self.body {
+            Body::SortedSet(set) => Some(set.ranges.shards()),
+            _ => None,
+        };
+        self.body
+            .table()
+            .into_iter()
+            .flat_map(Table::shards)
+            .chain(ranges.into_iter().flatten())
+    }
+
     pub fn heap_bytes(&self) -> usize {
-        self.body.table().map_or(0, Table::heap_bytes)
+        match &self.body {
+            Body::SortedSet(set) => {
+                size_of::<SortedSet>() + set.table.heap_bytes() + set.ranges.heap_bytes()
+            }
+            body => body.table().map_or(0, Table::heap_bytes),
+        }
     }
 }

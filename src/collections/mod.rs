@@ -3,8 +3,10 @@
 pub mod glob;
 mod header;
 mod sample;
+mod sorted_set;
 mod unexpired;
 
 pub use header::{Body, FORMAT_VERSION, Header, Kind, Secret};
 pub use sample::Sample;
+pub use sorted_set::{Addition, Ranking, SortedSet};
 pub use unexpired::Unexpired;

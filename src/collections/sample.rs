@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::table::Entries;
 
 /// The most picks with repeats. Nothing else would bound the size of that reply.
-const MOST_REPEATED: u64 = 10_000_000;
+pub(super) const MOST_REPEATED: u64 = 10_000_000;
 
 pub struct Sample {
     /// Fields and values in turn.

@@ -2,6 +2,7 @@
 
 use crate::codec::number;
 use crate::error::{Error, Result};
+use crate::server::Str;
 
 #[inline]
 pub fn is(argument: &[u8], keyword: &str) -> bool {
@@ -18,4 +19,16 @@ pub fn pick_count(argument: &[u8]) -> Result<i64> {
     Some(integer(argument)?).filter(|&count| count != i64::MIN).ok_or(Error::Native(
         "value is out of range, value must between -9223372036854775807 and 9223372036854775807",
     ))
+}
+
+/// The optional count of a pop.
+pub fn pop_count(args: &[Str]) -> Result<Option<i64>> {
+    match args {
+        [] => Ok(None),
+        [count] => number::parse(count)
+            .filter(|&count| count >= 0)
+            .map(Some)
+            .ok_or(Error::Native("value is out of range, must be positive")),
+        _ => Err(Error::Syntax),
+    }
 }

@@ -30,7 +30,10 @@ pub fn info(ctx: &Ctx, args: &[Str]) -> Result<()> {
             ("kind", Figure::Word(kind.name())),
             ("layout", Figure::Word("AUTO")),
             ("entries", Figure::Count(entries)),
-            ("shards", Figure::Count(table.shards().count() as u64)),
+            (
+                "shards",
+                Figure::Count(header.filled_shards().count() as u64),
+            ),
         ];
         if is_full {
             figures.extend(measure(ctx, &args[0], header, table)?);
@@ -64,7 +67,7 @@ fn measure(
     };
     // The server cannot ask the header about its shard list while this command holds it.
     let (mut bytes, mut fullest, mut loose) = (memory(key)? + header.heap_bytes() as u64, 0, 0);
-    for (shard, entries) in table.shards() {
+    for (shard, entries) in header.filled_shards() {
         let name = header.stem.shard(shard);
         bytes += memory(&name)?;
         fullest = entries.max(fullest);

@@ -41,14 +41,14 @@ pub fn all(ctx: &Ctx, args: &[Str], kind: Kind, part: Part) -> Result<()> {
     Ok(())
 }
 
-struct ScanOptions<'a> {
-    count: u64,
-    pattern: Option<&'a [u8]>,
+pub struct ScanOptions<'a> {
+    pub count: u64,
+    pub pattern: Option<&'a [u8]>,
     part: Part,
 }
 
 impl<'a> ScanOptions<'a> {
-    fn parse(mut args: &'a [Str], kind: Kind) -> Result<Self> {
+    pub fn parse(mut args: &'a [Str], kind: Kind) -> Result<Self> {
         let part = if kind == Kind::Set {
             Part::Field
         } else {
@@ -81,16 +81,15 @@ impl<'a> ScanOptions<'a> {
     }
 }
 
-fn parse_cursor(argument: &[u8]) -> Option<u64> {
-    if argument == b"-0" {
-        Some(0)
-    } else {
-        str::from_utf8(argument).ok()?.parse().ok()
-    }
+pub fn parse_cursor(argument: &[u8]) -> Result<u64> {
+    let text = str::from_utf8(if argument == b"-0" { b"0" } else { argument });
+    text.ok()
+        .and_then(|text| text.parse().ok())
+        .ok_or(Error::Native("invalid cursor"))
 }
 
 pub fn scan(ctx: &Ctx, args: &[Str], kind: Kind) -> Result<()> {
-    let cursor = parse_cursor(&args[1]).ok_or(Error::Native("invalid cursor"))?;
+    let cursor = parse_cursor(&args[1])?;
     let mut found = Batch::default();
     let next = read(ctx, &args[0], kind, |entries| {
         let ScanOptions {
@@ -115,19 +114,32 @@ pub fn scan(ctx: &Ctx, args: &[Str], kind: Kind) -> Result<()> {
     Ok(())
 }
 
+pub struct PickOptions {
+    pub count: Option<i64>,
+    pub with_values: bool,
+}
+
+impl PickOptions {
+    /// Reads `[count [keyword]]`.
+    pub fn parse(args: &[Str], keyword: &str) -> Result<Self> {
+        let count = args.first().map(|count| pick_count(count)).transpose()?;
+        let with_values = match args.get(1..) {
+            None | Some([]) => false,
+            Some([word]) if is(word, keyword) => true,
+            Some(_) => return Err(Error::Syntax),
+        };
+        if with_values && count.is_some_and(|count| count.abs() > i64::MAX / 2) {
+            return Err(Error::Native("value is out of range"));
+        }
+        Ok(Self { count, with_values })
+    }
+}
+
 pub fn random(ctx: &Ctx, args: &[Str], kind: Kind) -> Result<()> {
     if kind == Kind::Set && args.len() > 2 {
         return Err(Error::Syntax);
     }
-    let count = args.get(1).map(|count| pick_count(count)).transpose()?;
-    let with_values = match args.get(2..) {
-        None | Some([]) => false,
-        Some([word]) if is(word, "WITHVALUES") => true,
-        Some(_) => return Err(Error::Syntax),
-    };
-    if with_values && count.is_some_and(|count| count.abs() > i64::MAX / 2) {
-        return Err(Error::Native("value is out of range"));
-    }
+    let PickOptions { count, with_values } = PickOptions::parse(&args[1..], "WITHVALUES")?;
     let sample = read(ctx, &args[0], kind, |entries: &mut dyn Entries| {
         Sample::draw(entries, count.unwrap_or(1))
     })?;

@@ -9,6 +9,7 @@ mod hash;
 mod info;
 mod listing;
 mod set;
+mod sorted_set;
 mod syntax;
 mod table;
 

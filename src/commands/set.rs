@@ -1,9 +1,9 @@
 //! The set commands that differ from their hash counterparts by more than the kind.
 
+use super::arguments::pop_count;
 use super::hash;
-use crate::codec::number;
 use crate::collections::{Kind, Sample};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::lifecycle::{read, write};
 use crate::server::{Ctx, EventClass, Str};
 
@@ -48,14 +48,7 @@ pub fn contains_many(ctx: &Ctx, args: &[Str]) -> Result<()> {
 }
 
 pub fn pop(ctx: &Ctx, args: &[Str]) -> Result<()> {
-    let count = match &args[1..] {
-        [] => None,
-        [count] => {
-            let count = number::parse(count).filter(|&count| count >= 0);
-            Some(count.ok_or(Error::Native("value is out of range, must be positive"))?)
-        }
-        _ => return Err(Error::Syntax),
-    };
+    let count = pop_count(&args[1..])?;
     let popped = write(
         ctx,
         &args[0],

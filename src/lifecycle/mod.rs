@@ -17,11 +17,14 @@ mod jobs;
 mod reclaim;
 mod registry;
 pub mod settings;
+mod sorted;
 mod steps;
 mod transfer;
+mod warmth;
 
 pub use access::{Effects, inspect, modify};
 pub use collection::Collection;
 pub use entries::{check_kind, read, write};
 pub use hooks::Hooks;
+pub use sorted::{read_sorted, write_sorted};
 pub use steps::apply;

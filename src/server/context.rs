@@ -1,6 +1,6 @@
 //! The context of a callback: who is calling, in which database, and what follows a write.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ffi::{CStr, CString, c_int};
 use std::fmt;
 use std::ptr;
@@ -31,6 +31,7 @@ pub struct Ctx {
     pub(super) raw: *mut raw::RedisModuleCtx,
     flags: OnceCell<u32>,
     now: OnceCell<u64>,
+    pub(super) uses: Cell<Option<u8>>,
 }
 
 impl Ctx {
@@ -41,6 +42,7 @@ impl Ctx {
             raw,
             flags: OnceCell::new(),
             now: OnceCell::new(),
+            uses: Cell::new(None),
         }
     }
 
@@ -103,6 +105,11 @@ impl Ctx {
 
     pub fn is_cluster(&self) -> bool {
         self.has(raw::REDISMODULE_CTX_FLAGS_CLUSTER)
+    }
+
+    /// Whether memory is limited, under a policy that evicts keys.
+    pub fn may_evict(&self) -> bool {
+        self.has(raw::REDISMODULE_CTX_FLAGS_EVICT)
     }
 
     pub fn is_resp3(&self) -> bool {

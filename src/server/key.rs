@@ -42,6 +42,8 @@ pub enum KeyKind {
 /// An open key. `raw` is null for an absent key that was opened for reading.
 pub struct Key<'a> {
     pub(super) raw: *mut raw::RedisModuleKey,
+    /// The count of uses that it gets as it is closed.
+    parting_uses: Option<u8>,
     lifetime: PhantomData<&'a Ctx>,
 }
 
@@ -53,6 +55,7 @@ impl Ctx {
         let raw = unsafe { api!(RedisModule_OpenKey)(self.raw, name.raw(), mode as c_int) };
         Key {
             raw,
+            parting_uses: None,
             lifetime: PhantomData,
         }
     }
@@ -82,6 +85,7 @@ impl Key<'_> {
 impl Drop for Key<'_> {
     #[inline]
     fn drop(&mut self) {
+        self.set_uses(self.parting_uses);
         // SAFETY: the key is closed once; the server accepts null.
         unsafe { api!(RedisModule_CloseKey)(self.raw) }
     }
@@ -92,11 +96,16 @@ impl Store for Ctx {
 
     #[inline]
     fn hash(&self, name: &[u8], writable: bool) -> Option<Key<'_>> {
-        let key = self.open(
+        let mut key = self.open(
             &Str::new(name),
             if writable { Mode::Write } else { Mode::Quiet },
         );
+        key.parting_uses = self.uses.get().filter(|_| writable);
         matches!(key.kind(), KeyKind::Hash | KeyKind::Absent).then_some(key)
+    }
+
+    fn delete(&self, name: &[u8]) {
+        self.open(&Str::new(name), Mode::Tend).delete();
     }
 
     fn hash_fields(&self, name: &[u8], visit: &mut dyn FnMut(&[u8])) -> Result<()> {
@@ -147,17 +156,10 @@ impl HashKey for Key<'_> {
 
     fn rewrite<'a>(&mut self, fields: impl Iterator<Item = (&'a [u8], &'a [u8])>) {
         // Under LFU a new key starts cold, so the count of uses is carried over.
-        let mut uses = -1;
-        if self.kind() != KeyKind::Absent {
-            // SAFETY: the key exists. Under other policies the server leaves `uses` negative.
-            unsafe { api!(RedisModule_GetLFU)(self.raw, &mut uses) };
-            self.delete();
-        }
+        let uses = self.uses();
+        self.delete();
         fields.for_each(|(field, value)| self.set(field, Some(value)));
-        if uses >= 0 {
-            // SAFETY: the key is open; the server ignores an empty one.
-            unsafe { api!(RedisModule_SetLFU)(self.raw, uses) };
-        }
+        self.set_uses(uses);
     }
 
     fn for_each(&self, visit: &mut dyn FnMut(&[u8], &[u8])) {

@@ -28,6 +28,10 @@ impl Store for Memory {
         })
     }
 
+    fn delete(&self, name: &[u8]) {
+        self.0.borrow_mut().remove(name);
+    }
+
     fn hash_fields(&self, name: &[u8], visit: &mut dyn FnMut(&[u8])) -> Result<()> {
         self.hash(name, false)
             .unwrap()

@@ -25,8 +25,10 @@ mod load;
 #[cfg(test)]
 pub mod memory;
 mod reply;
+mod score;
 mod store;
 mod string;
+mod uses;
 
 pub use blocked::Blocked;
 pub use command::{Access, Argument, ArgumentKind, CommandSpec, Handler};
@@ -36,6 +38,7 @@ pub use datatype::{DataType, Place};
 pub use events::Events;
 pub use float::FloatFault;
 pub use key::{Key, KeyKind, KeyScan, Mode};
+pub use score::parse_range_end;
 pub use store::{HashKey, Store};
 pub use string::Str;
 

@@ -44,6 +44,11 @@ impl Ctx {
         unsafe { api!(RedisModule_ReplyWithNull)(self.raw) };
     }
 
+    pub fn reply_nil_array(&self) {
+        // SAFETY: see the module's notes.
+        unsafe { api!(RedisModule_ReplyWithNullArray)(self.raw) };
+    }
+
     pub fn reply_bytes_or_nil(&self, bytes: Option<&[u8]>) {
         match bytes {
             Some(bytes) => self.reply_bytes(bytes),

@@ -12,6 +12,9 @@ pub trait Store {
     /// Opens the hash `name`, which need not exist. `None` if the key has another type.
     fn hash(&self, name: &[u8], writable: bool) -> Option<Self::Hash<'_>>;
 
+    /// Deletes the key `name`, whatever its type. It must not be open.
+    fn delete(&self, name: &[u8]);
+
     /// Visits the fields of the hash `name` without copying their values.
     fn hash_fields(&self, name: &[u8], visit: &mut dyn FnMut(&[u8])) -> Result<()>;
 }

@@ -6,6 +6,7 @@ mod hash;
 #[cfg(test)]
 mod reference;
 mod set;
+mod sorted_set;
 mod upkeep;
 
 use super::syntax;
@@ -49,6 +50,11 @@ pub const FAMILIES: &[Family] = &[
         title: "Sets",
         category: "set",
         commands: set::COMMANDS,
+    },
+    Family {
+        title: "Sorted sets",
+        category: "sortedset",
+        commands: sorted_set::COMMANDS,
     },
     Family {
         title: "Inspection and upkeep",

@@ -1,0 +1,68 @@
+//! Opening a sorted set for a command.
+
+use super::{Effects, eviction, inspect, modify};
+use crate::collections::{Body, Header, Kind, Ranking};
+use crate::error::{Error, Result};
+use crate::server::{Ctx, Str};
+
+/// Runs `work` on the sorted set in `header`. `None` if eviction has taken it.
+#[inline]
+fn with_set<R>(
+    ctx: &Ctx,
+    key: &Str,
+    header: &mut Header,
+    writable: bool,
+    work: impl FnOnce(&mut dyn Ranking) -> Result<R>,
+) -> Result<Option<R>> {
+    if ctx.may_evict() {
+        super::warmth::share(ctx, key, header);
+    }
+    match &mut header.body {
+        Body::SortedSet(set) if set.is_lost => Ok(None),
+        Body::SortedSet(set) => work(&mut set.open(ctx, &header.stem, writable)).map(Some),
+        _ => Err(Error::WrongType),
+    }
+}
+
+/// Runs `look` on the sorted set under `key`. A missing key gives the default result.
+#[inline]
+pub fn read_sorted<R: Default>(
+    ctx: &Ctx,
+    key: &Str,
+    look: impl FnOnce(&mut dyn Ranking) -> Result<R>,
+) -> Result<R> {
+    inspect(ctx, key, |header| match header {
+        Some(header) => with_set(ctx, key, header, false, look).map(Option::unwrap_or_default),
+        None => Ok(R::default()),
+    })
+}
+
+/// Runs `change` on the sorted set under `key`. A missing key comes into being with `creates`,
+/// and otherwise gives the default result.
+#[inline]
+pub fn write_sorted<R: Default>(
+    ctx: &Ctx,
+    key: &Str,
+    creates: bool,
+    mut change: impl FnMut(&mut dyn Ranking, &mut Effects) -> Result<R>,
+) -> Result<R> {
+    loop {
+        let done = modify(
+            ctx,
+            key,
+            creates.then_some(Kind::SortedSet),
+            |header, effects| {
+                let Some(header) = header else {
+                    return Ok(Some(R::default()));
+                };
+                let done = with_set(ctx, key, header, true, |set| change(set, effects))?;
+                // What is left of an evicted set goes first, in a write of its own.
+                eviction::remove_if_empty(done.is_none(), effects);
+                Ok(done)
+            },
+        )?;
+        if let Some(result) = done {
+            return Ok(result);
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! Writes, in two steps so that a command that fails changes nothing.
+//!
+//! Planning reads every page that the write needs and encodes its successors; it alone can fail.
+//! Committing stores them. A shard that would overflow is planned as a rebuild instead.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::Ranges;
+use super::page::{Bytes, Fill, Pages, Records};
+use super::read::{pages_over, search};
+use super::rebuild::Rebuild;
+use super::record::{Members, Point, Record};
+use super::shape::FULL;
+use super::shard::{Shard, Shards};
+use super::span::Page;
+use super::tree::Located;
+use crate::error::Result;
+use crate::server::Store;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Edit<'a> {
+    pub point: Point<'a>,
+    /// Whether the point arrives; otherwise it leaves.
+    pub insert: bool,
+}
+
+/// A write that can no longer fail. Commit it before anything else changes the ranges.
+#[must_use]
+pub struct Plan<'s, S: Store> {
+    shards: Shards<'s, S>,
+    pages: Pages,
+    /// In order, each with the first rank of its span.
+    steps: SmallVec<[(u64, Step<'s, S>); 2]>,
+}
+
+enum Step<'s, S: Store> {
+    Patch(Shard<'s, S>, Patches),
+    Rebuild(Box<Rebuild>),
+}
+
+/// In order: the index of an old page, and the new pages that take its place.
+type Patches = SmallVec<[(usize, Range<usize>); 2]>;
+
+impl Ranges {
+    /// Plans `edits`, which name distinct points. Those that leave must be there, the others not.
+    pub fn plan<'s, S: Store>(
+        &self,
+        shards: Shards<'s, S>,
+        edits: &mut [Edit],
+    ) -> Result<Plan<'s, S>> {
+        edits.sort_unstable_by(|a, b| a.point.partial_cmp(&b.point).expect("no score is NaN"));
+        let mut plan = Plan::new(shards);
+        let mut rest = &*edits;
+        while let Some(first) = rest.first() {
+            let Some(located) = self.tree.find(first.point) else {
+                let records: Vec<Record> = rest.iter().map(|edit| edit.point.into()).collect();
+                let rebuild = Rebuild::first(&records, self.shape);
+                plan.steps.push((0, Step::Rebuild(Box::new(rebuild))));
+                break;
+            };
+            let own = 1 + rest[1..].partition_point(|edit| located.reaches(edit.point));
+            self.plan_span(&mut plan, located, &rest[..own])?;
+            rest = &rest[own..];
+        }
+        Ok(plan)
+    }
+
+    /// Plans the removal of the members at `ranks`, and appends them to `out`.
+    pub fn plan_removal<'s, S: Store>(
+        &self,
+        shards: Shards<'s, S>,
+        ranks: Range<u64>,
+        out: &mut Members,
+    ) -> Result<Plan<'s, S>> {
+        let (mut plan, mut bytes) = (Plan::new(shards), Bytes::new());
+        for located in self.spans_over(ranks.clone()) {
+            let shard = shards.open(located.span.shard, self.shape, true)?;
+            let mut patches = Patches::new();
+            for (index, mut rank) in pages_over(located, ranks.clone()) {
+                let page = located.span.pages[index];
+                shard.load(page, &mut bytes)?;
+                let mut kept = Records::new();
+                shard.decode(page, &bytes, |record| {
+                    if ranks.contains(&rank) {
+                        record.with_point(|point| out.push(point));
+                    } else {
+                        kept.push(record);
+                    }
+                    rank += 1;
+                })?;
+                patches.push((index, plan.pages.write(&kept, self.shape, Fill::Tight)));
+            }
+            self.add_step(&mut plan, located, shard, patches, Fill::Tight)?;
+        }
+        Ok(plan)
+    }
+
+    pub fn commit<S: Store>(&mut self, plan: &mut Plan<S>) {
+        let mut lighter = SmallVec::<[u64; 2]>::new();
+        let before = self.len();
+        for (start, step) in plan.steps.drain(..) {
+            let start = start + self.len() - before;
+            let shrank = match step {
+                Step::Patch(shard, patches) => self.patch(start, shard, &patches, &plan.pages),
+                Step::Rebuild(rebuild) => {
+                    self.replace(plan.shards, start, &rebuild);
+                    true
+                }
+            };
+            lighter.extend(shrank.then_some(start));
+        }
+        self.open_lowest_bound();
+        for rank in lighter {
+            self.tidy(plan.shards, rank);
+        }
+    }
+
+    fn plan_span<'s, S: Store>(
+        &self,
+        plan: &mut Plan<'s, S>,
+        located: Located,
+        mut edits: &[Edit],
+    ) -> Result<()> {
+        let shard = plan.shards.open(located.span.shard, self.shape, true)?;
+        let pages = &located.span.pages;
+        let (mut patches, mut bytes, mut fill) = (Patches::new(), Bytes::new(), Fill::Even);
+        while let Some(first) = edits.first() {
+            let unvisited = patches.last().map_or(0, |patch| patch.0 + 1);
+            let place = search(&shard, located, first.point, unvisited, &mut bytes)?;
+            let (page, is_last) = (pages[place.page], place.page + 1 == pages.len());
+            let mut records = Records::new();
+            shard.decode(page, &bytes, |record| records.push(record))?;
+            let last = records[records.len() - 1];
+            let own =
+                1 + edits[1..].partition_point(|it| is_last || last.compare(it.point).is_ge());
+            merge(&mut records, place.below.into(), &edits[..own]).ok_or_else(|| shard.fault())?;
+            edits = &edits[own..];
+            if is_last && place.below == page.count && located.next_score().is_none() {
+                fill = Fill::Tight;
+            }
+            patches.push((place.page, plan.pages.write(&records, self.shape, fill)));
+        }
+        self.add_step(plan, located, shard, patches, fill)
+    }
+
+    fn add_step<'s, S: Store>(
+        &self,
+        plan: &mut Plan<'s, S>,
+        located: Located,
+        shard: Shard<'s, S>,
+        patches: Patches,
+        fill: Fill,
+    ) -> Result<()> {
+        let (old, shape) = (&located.span.pages, self.shape);
+        let mut weight = shape.total_weight(old);
+        for (index, new) in &patches {
+            weight += new
+                .clone()
+                .map(|page| shape.weight(plan.pages.get(page, 0).0))
+                .sum::<usize>();
+            weight -= shape.weight(old[*index]);
+        }
+        // The server never makes a hash compact again, so one with an oversized page is replaced.
+        if 0 < weight && weight <= FULL && !shape.is_oversized(old[0]) {
+            plan.steps
+                .push((located.start, Step::Patch(shard, patches)));
+            return Ok(());
+        }
+        let (mut content, mut bytes) = (Pages::default(), Bytes::new());
+        for (index, &page) in old.iter().enumerate() {
+            if let Some((_, new)) = patches.iter().find(|patch| patch.0 == index) {
+                new.clone()
+                    .for_each(|page| content.push(plan.pages.get(page, 0)));
+            } else {
+                shard.load(page, &mut bytes)?;
+                content.push((page, &bytes));
+            }
+        }
+        let rebuild =
+            Rebuild::new(&[located], &content, shape, fill).ok_or_else(|| shard.fault())?;
+        plan.steps
+            .push((located.start, Step::Rebuild(Box::new(rebuild))));
+        Ok(())
+    }
+
+    /// Returns whether the span may now be worth repacking or merging.
+    fn patch<S: Store>(
+        &mut self,
+        start: u64,
+        mut shard: Shard<S>,
+        patches: &Patches,
+        pages: &Pages,
+    ) -> bool {
+        let (shape, mut shrank) = (self.shape, false);
+        self.tree.modify(start, |span| {
+            let mut weight_lost = 0;
+            // Fields go before any come, so that the hash never passes its limit on the way.
+            for (index, new) in patches {
+                let old = span.pages[*index];
+                let successor = new.clone().next().map(|page| pages.get(page, old.slot).0);
+                shard.vacate(old, successor);
+                let weight = successor.map_or(0, |page| shape.weight(page));
+                weight_lost += shape.weight(old).saturating_sub(weight);
+            }
+            let old = span.pages.take();
+            let mut taken = slots_kept(&old, patches);
+            let mut patches = patches.iter().peekable();
+            for (index, page) in old.into_iter().enumerate() {
+                let Some((_, new)) = patches.next_if(|patch| patch.0 == index) else {
+                    span.pages.push(page);
+                    continue;
+                };
+                let mut slot = page.slot;
+                for new in new.clone() {
+                    let (page, bytes) = pages.get(new, slot);
+                    shard.store(page, bytes);
+                    span.pages.push(page);
+                    taken |= 1 << slot;
+                    slot = taken.trailing_ones() as u8;
+                }
+            }
+            shrank = weight_lost > 0 || shape.is_sparse(&span.pages);
+        });
+        shrank
+    }
+}
+
+impl<'s, S: Store> Plan<'s, S> {
+    fn new(shards: Shards<'s, S>) -> Self {
+        let (pages, steps) = Default::default();
+        Self {
+            shards,
+            pages,
+            steps,
+        }
+    }
+}
+
+/// A bit for each slot that holds a page after the patches too.
+fn slots_kept(pages: &[Page], patches: &Patches) -> u32 {
+    let all = pages.iter().fold(0, |mask, page| mask | 1 << page.slot);
+    let emptied = patches.iter().filter(|patch| patch.1.is_empty());
+    emptied.fold(all, |mask, patch| mask & !(1 << pages[patch.0].slot))
+}
+
+/// Applies `edits`, none of which sorts before `records[at]`'s predecessor. `None` if a point that
+/// should leave is not there, or one that should arrive is.
+fn merge<'a>(records: &mut Records<'a>, mut at: usize, edits: &[Edit<'a>]) -> Option<()> {
+    for edit in edits {
+        let order = |at: usize| records.get(at).map(|record| record.compare(edit.point));
+        while order(at).is_some_and(|order| order.is_lt()) {
+            at += 1;
+        }
+        match (edit.insert, order(at).is_some_and(|order| order.is_eq())) {
+            (true, false) => {
+                records.insert(at, edit.point.into());
+                at += 1;
+            }
+            (false, true) => drop(records.remove(at)),
+            _ => return None,
+        }
+    }
+    Some(())
+}

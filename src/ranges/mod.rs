@@ -1,0 +1,76 @@
+//! The order of a sorted set: (score, member) records in pages, pages in range shards, and a
+//! counted tree of the shards' lower bounds in the header.
+//!
+//! The header knows how many records each page holds, so a rank leads straight to one page. A
+//! point leads to one shard, whose pages are then searched.
+
+mod cut;
+mod edit;
+mod format;
+mod numbers;
+mod page;
+mod read;
+mod rebuild;
+mod record;
+mod shape;
+mod shard;
+mod span;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+pub use cut::{Cut, Side};
+pub use edit::Edit;
+pub use page::integral;
+pub use record::{Members, Point};
+pub use shard::Shards;
+
+use crate::table::{Limits, ShardId};
+use numbers::Numbers;
+use shape::Shape;
+use shard::shard_id;
+use tree::{Located, Tree};
+
+#[derive(Clone, Debug)]
+pub struct Ranges {
+    /// Fixed for life, since they say where pages are cut into fields.
+    limits: Limits,
+    shape: Shape,
+    tree: Tree,
+    numbers: Numbers,
+}
+
+impl Ranges {
+    pub fn new(limits: Limits) -> Self {
+        let (tree, numbers) = Default::default();
+        Self {
+            limits,
+            shape: Shape::new(limits),
+            tree,
+            numbers,
+        }
+    }
+
+    pub fn len(&self) -> u64 {
+        self.tree.len()
+    }
+
+    /// Every shard's number is below this.
+    pub fn shard_limit(&self) -> u32 {
+        self.numbers.limit()
+    }
+
+    pub fn shard_count(&self) -> usize {
+        self.numbers.limit() as usize - self.numbers.free().len()
+    }
+
+    /// Each shard, with its number of members.
+    pub fn shards(&self) -> impl Iterator<Item = (ShardId, u32)> {
+        self.spans_over(0..self.len())
+            .map(|Located { span, .. }| (shard_id(span.shard), span.len() as u32))
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.tree.heap_bytes() + self.numbers.free().len() * 2 * size_of::<u32>()
+    }
+}

@@ -1,0 +1,93 @@
+//! How large pages and range shards may grow, given the limits that the header follows.
+//!
+//! A page is cut into pieces no longer than the server's value limit, one hash field each, so even
+//! long members leave their shard compact. Only a member too long for a whole shard of pieces is
+//! stored in one field, and it has that shard to itself.
+
+use super::span::{MAX_PAGES, Page};
+use crate::table::Limits;
+
+/// The weight of a full shard; see [`Shape::weight`].
+pub const FULL: usize = 1 << 16;
+
+/// A page of small records ends here: one field under the default value limit.
+const PAGE_STEP: usize = 64;
+/// A page of larger records takes further steps until it holds this many...
+const PAGE_RECORDS: usize = 6;
+/// ...but no more bytes than this, unless it is a single record.
+const PAGE_BYTES: usize = 4 * PAGE_STEP;
+const MAX_PIECES: usize = 128;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    piece_bytes: usize,
+    shard_pieces: usize,
+    shard_bytes: usize,
+}
+
+impl Shape {
+    pub fn new(limits: Limits) -> Self {
+        // A limit of zero allows no compact shard at all, so there is nothing to keep within.
+        let within = |limit: usize, most: usize| if limit == 0 { most } else { limit.min(most) };
+        Self {
+            piece_bytes: within(limits.max_value(), PAGE_BYTES),
+            shard_pieces: within(limits.max_fields() as usize, MAX_PIECES),
+            shard_bytes: 2 * limits.shard_bytes() as usize,
+        }
+    }
+
+    /// Whether a page of `count` records and `bytes` bytes takes a record of `more` bytes.
+    pub fn takes(self, count: usize, bytes: usize, more: usize) -> bool {
+        let same_step = bytes.div_ceil(PAGE_STEP) == (bytes + more).div_ceil(PAGE_STEP);
+        bytes + more <= self.page_bytes() && (same_step || count < PAGE_RECORDS)
+    }
+
+    /// Whether `page` is stored in one field however long it is.
+    pub fn is_oversized(self, page: Page) -> bool {
+        usize::from(page.bytes) > self.piece_bytes * self.shard_pieces
+    }
+
+    /// The length at which `page` is cut into pieces.
+    pub fn piece_bytes(self, page: Page) -> usize {
+        if self.is_oversized(page) {
+            usize::MAX
+        } else {
+            self.piece_bytes
+        }
+    }
+
+    pub fn pieces(self, page: Page) -> usize {
+        match usize::from(page.bytes) {
+            bytes if bytes <= self.piece_bytes => 1,
+            bytes => bytes.div_ceil(self.piece_bytes(page)),
+        }
+    }
+
+    /// The share of a shard that `page` takes, by the limit that it uses most of. Pages that weigh
+    /// [`FULL`] or less together are within all limits; a page always fits alone.
+    pub fn weight(self, page: Page) -> usize {
+        if self.is_oversized(page) {
+            return FULL;
+        }
+        let by_pieces = (self.pieces(page) * FULL).div_ceil(self.shard_pieces);
+        let by_bytes = (usize::from(page.bytes) * FULL).div_ceil(self.shard_bytes);
+        by_pieces.max(by_bytes).clamp(FULL / MAX_PAGES, FULL)
+    }
+
+    pub fn total_weight(self, pages: &[Page]) -> usize {
+        pages.iter().map(|&page| self.weight(page)).sum()
+    }
+
+    /// Whether a third as many pages would hold the same records.
+    pub fn is_sparse(self, pages: &[Page]) -> bool {
+        let bytes: usize = pages.iter().map(|page| usize::from(page.bytes)).sum();
+        let records: usize = pages.iter().map(|page| usize::from(page.count)).sum();
+        let third = pages.len() / 3;
+        bytes <= third * self.page_bytes()
+            && (bytes <= third * PAGE_STEP || records <= third * PAGE_RECORDS)
+    }
+
+    fn page_bytes(self) -> usize {
+        PAGE_BYTES.min(self.piece_bytes * self.shard_pieces)
+    }
+}

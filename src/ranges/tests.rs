@@ -1,0 +1,266 @@
+//! Seeded property tests against a sorted list, on shards in memory.
+
+use fastrand::Rng;
+
+use super::*;
+use crate::codec::wire::Reader;
+use crate::error::Result;
+use crate::server::memory::Memory;
+use crate::table::{CollectionId, Stem, Tag};
+
+type Model = Vec<(f64, Vec<u8>)>;
+
+struct Subject {
+    ranges: Ranges,
+    memory: Memory,
+    stem: Stem,
+}
+
+impl Subject {
+    fn new(entries: u64, value: u64) -> Self {
+        Self {
+            ranges: Ranges::new(Limits::new(1024, entries, value)),
+            memory: Memory::default(),
+            stem: Stem::new(Tag::of_key(b"o"), CollectionId::from_digest(&[0; 32])),
+        }
+    }
+
+    fn parts(&mut self) -> (&mut Ranges, Shards<'_, Memory>) {
+        (
+            &mut self.ranges,
+            Shards {
+                store: &self.memory,
+                stem: &self.stem,
+            },
+        )
+    }
+
+    fn edit(&mut self, leave: &Model, arrive: &Model) -> Result<()> {
+        let both = leave
+            .iter()
+            .map(|it| (it, false))
+            .chain(arrive.iter().map(|it| (it, true)));
+        let mut edits: Vec<_> = both
+            .map(|(it, insert)| Edit {
+                point: point(it),
+                insert,
+            })
+            .collect();
+        let (ranges, shards) = self.parts();
+        let mut plan = ranges.plan(shards, &mut edits)?;
+        ranges.commit(&mut plan);
+        Ok(())
+    }
+
+    fn take(&mut self, ranks: std::ops::Range<u64>) -> Result<Model> {
+        let mut taken = Members::default();
+        let (ranges, shards) = self.parts();
+        let mut plan = ranges.plan_removal(shards, ranks, &mut taken)?;
+        ranges.commit(&mut plan);
+        Ok(owned(&taken))
+    }
+
+    fn saved(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.ranges.save(&mut bytes);
+        bytes
+    }
+
+    fn reload(&mut self) {
+        self.ranges = Ranges::load(&mut Reader(&self.saved())).unwrap();
+    }
+
+    fn assert_holds(&mut self, model: &Model) {
+        let (ranges, memory) = self.parts();
+        let mut all = Members::default();
+        ranges.read(memory, 0..ranges.len(), &mut all).unwrap();
+        assert_eq!(format!("{:?}", owned(&all)), format!("{model:?}"));
+        for (rank, entry) in model.iter().enumerate() {
+            assert_eq!(ranges.rank(memory, point(entry)).unwrap(), rank as u64);
+            for after in [false, true] {
+                let score = entry.0;
+                let expected = model.partition_point(|it| it.0 < score || after && it.0 == score);
+                let counted = ranges.count_before(memory, Cut::Score { score, after });
+                assert_eq!(counted.unwrap(), expected as u64);
+            }
+        }
+        let pages = ranges
+            .spans_over(0..ranges.len())
+            .flat_map(|it| it.span.pages.clone());
+        let shards = memory.store.0.borrow();
+        let fields: usize = shards.values().map(|hash| hash.len()).sum();
+        assert_eq!(fields, pages.map(|page| ranges.shape.pieces(page)).sum());
+        assert_eq!(shards.len(), ranges.shard_count());
+        let (entries, bytes) = (
+            ranges.limits.max_fields() as usize,
+            ranges.limits.max_value(),
+        );
+        for hash in shards.values() {
+            let is_giant =
+                |value: &Vec<u8>| hash.len() == 1 && value.len() > entries.min(128) * bytes;
+            assert!(hash.len() <= entries);
+            assert!(
+                hash.values()
+                    .all(|value| value.len() <= bytes || is_giant(value))
+            );
+        }
+    }
+}
+
+fn point((score, member): &(f64, Vec<u8>)) -> Point<'_> {
+    Point {
+        score: *score,
+        member,
+    }
+}
+
+fn owned(entries: &Members) -> Model {
+    entries
+        .iter()
+        .map(|it| (it.score, it.member.to_vec()))
+        .collect()
+}
+
+fn any_entry(rng: &mut Rng, step: usize) -> (f64, Vec<u8>) {
+    let score = match rng.u32(..7) {
+        0 => [f64::NEG_INFINITY, -0.0, 0.0, 5e-324, f64::INFINITY][rng.usize(..5)],
+        1 => rng.f64() - 0.5,
+        2 => (rng.i64(..) >> rng.u32(..64)) as f64,
+        3 => 1e19 + 4096.0 * step as f64,
+        _ => rng.i32(-3..30).into(),
+    };
+    let member = match rng.u32(..100) {
+        0 => "g".repeat(rng.usize(..9000)),
+        1..10 => "m".repeat(rng.usize(..100)),
+        10..20 => format!("{:032x}", rng.u128(..)),
+        _ => (rng.u64(..) >> rng.u32(..64)).to_string(),
+    };
+    (score, member.into_bytes())
+}
+
+/// One random write on each subject and on the model.
+fn write(rng: &mut Rng, step: usize, subjects: &mut [Subject], model: &mut Model) {
+    let size = [1, 1, 2, 5, 60][rng.usize(..5)];
+    let growing = step % 600 < 300;
+    if !growing && rng.u32(..3) == 0 {
+        let start = rng.usize(..=model.len()) * rng.usize(..2);
+        let end = model.len().min(start + size);
+        let expected: Model = model.drain(start..end).collect();
+        for subject in subjects {
+            assert_eq!(subject.take(start as u64..end as u64).unwrap(), expected);
+        }
+        return;
+    }
+    let (mut leave, mut arrive) = (Model::new(), Model::new());
+    for _ in 0..size {
+        let entry = any_entry(rng, step);
+        if rng.u32(..10) >= if growing { 8 } else { 1 } {
+            let rank = rng.usize(..=model.len());
+            if model.get(rank).is_some_and(|entry| !arrive.contains(entry)) {
+                leave.push(model.remove(rank));
+            }
+        } else if let Err(rank) = model.binary_search_by(|it| it.partial_cmp(&entry).unwrap())
+            && !leave.contains(&entry)
+        {
+            model.insert(rank, entry.clone());
+            arrive.push(entry);
+        }
+    }
+    for subject in subjects {
+        subject.edit(&leave, &arrive).unwrap();
+    }
+}
+
+fn filled(rng: &mut Rng) -> (Subject, Model) {
+    let (mut subjects, mut model) = ([Subject::new(8, 64)], Model::new());
+    (0..30).for_each(|step| write(rng, step, &mut subjects, &mut model));
+    let [subject] = subjects;
+    (subject, model)
+}
+
+#[test]
+fn ranges_agree_with_a_sorted_list_and_with_a_copy_that_is_reloaded() {
+    for (seed, (entries, value)) in (0..).zip([(512, 64), (4, 64), (64, 8), (1, 1), (999, 999)]) {
+        let (mut rng, mut model) = (Rng::with_seed(seed), Model::new());
+        let mut subjects = [Subject::new(entries, value), Subject::new(entries, value)];
+        for step in 0..1200 {
+            write(&mut rng, step, &mut subjects, &mut model);
+            if step % 100 == 99 {
+                subjects[0].assert_holds(&model);
+                assert_eq!(subjects[0].saved(), subjects[1].saved());
+                assert_eq!(subjects[0].memory, subjects[1].memory);
+                subjects[1].reload();
+            }
+        }
+    }
+}
+
+#[test]
+fn rising_scores_fill_shards_and_thinning_out_merges_them() {
+    let mut subject = Subject::new(512, 64);
+    let mut model: Model = (0..20_000)
+        .map(|id| (id.into(), id.to_string().into()))
+        .collect();
+    for entry in &model {
+        subject.edit(&vec![], &vec![entry.clone()]).unwrap();
+    }
+    assert!(subject.ranges.shard_count() <= 20_000 / 230);
+    let mut rng = Rng::with_seed(1);
+    while model.len() > 1000 {
+        let entry = model.remove(rng.usize(..model.len()));
+        subject.edit(&vec![entry], &vec![]).unwrap();
+    }
+    subject.assert_holds(&model);
+    assert!(
+        subject.ranges.shard_count() <= 20,
+        "{}",
+        subject.ranges.shard_count()
+    );
+}
+
+#[test]
+fn a_corrupt_header_is_refused_or_safe_to_use() {
+    let mut rng = Rng::with_seed(2);
+    let (mut subject, _) = filled(&mut rng);
+    let saved = subject.saved();
+    assert!((0..saved.len()).all(|len| Ranges::load(&mut Reader(&saved[..len])).is_none()));
+    for _ in 0..3000 {
+        let mut altered = saved.clone();
+        altered[rng.usize(..saved.len())] = rng.u8(..) >> rng.u32(..8);
+        if let Some(ranges) = Ranges::load(&mut Reader(&altered)) {
+            let _ = ranges.read(subject.parts().1, 0..ranges.len(), &mut Members::default());
+            let _ = ranges.rank(subject.parts().1, point(&any_entry(&mut rng, 0)));
+        }
+    }
+}
+
+#[test]
+fn garbage_in_a_shard_fails_a_write_whole_and_never_spoils_the_header() {
+    let mut rng = Rng::with_seed(3);
+    let mut failures = 0;
+    for _ in 0..100 {
+        let (mut subject, mut model) = filled(&mut rng);
+        for hash in subject.memory.0.borrow_mut().values_mut() {
+            for value in hash.values_mut() {
+                let at = rng.usize(..value.len() * 4);
+                value
+                    .get_mut(at)
+                    .into_iter()
+                    .for_each(|byte| *byte = rng.u8(..));
+            }
+        }
+        rng.shuffle(&mut model);
+        for (step, entry) in model.into_iter().take(60).enumerate() {
+            let before = subject.saved();
+            if subject
+                .edit(&vec![entry], &vec![any_entry(&mut rng, step)])
+                .is_err()
+            {
+                assert_eq!(subject.saved(), before);
+                failures += 1;
+            }
+        }
+        subject.reload();
+    }
+    assert!(failures > 100);
+}
