@@ -9,8 +9,13 @@ use crate::subject::Subject;
 /// Enough entries for a server to have run every command that a full load runs.
 const WARM_UP_ENTRIES: usize = 1000;
 
-/// `used_memory` as a new connection sees it, once it is the only one.
+/// `used_memory` as a new connection sees it, once it is the only one and the keyspace has settled.
 pub fn used(server: &Server) -> f64 {
+    // Reads do not advance the table of deadlines on every server; its timer does.
+    wait_until("the keyspace is rehashed", || {
+        let tables = server.client().run("DEBUG HTSTATS 0").text();
+        !tables.contains("rehashing target")
+    });
     let mut client = server.client();
     // A reply buffer that the server shrinks at a moment of its choosing would blur the figure.
     client.run("DEBUG REPLYBUFFER RESIZING 0").success();
@@ -24,7 +29,7 @@ pub fn used(server: &Server) -> f64 {
 /// The bytes that `fill` adds to an empty server.
 ///
 /// A server allocates statistics for each command at its first use, so a rehearsal on a few entries
-/// comes first. `fill` must read back what it wrote, which also completes any rehashing.
+/// comes first. `fill` must read back what it wrote, which also completes the rehashing inside a key.
 pub fn growth(options: &Options, entries: &[Entry], fill: impl Fn(&mut Client, &[Entry])) -> f64 {
     let server = options.server();
     fill(
