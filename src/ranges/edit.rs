@@ -3,18 +3,20 @@
 //! Planning reads every page that the write needs and encodes its successors; it alone can fail.
 //! Committing stores them. A shard that would overflow is planned as a rebuild instead.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
 use super::Ranges;
-use super::page::{Bytes, Fill, Pages, Records};
+use super::page::{Bytes, Fill, Mark, Pages};
 use super::read::{pages_over, search};
 use super::rebuild::Rebuild;
 use super::record::{Members, Point, Record};
 use super::shape::FULL;
 use super::shard::{Shard, Shards};
 use super::span::Page;
+use super::splice::Splice;
 use super::tree::Located;
 use crate::error::Result;
 use crate::server::Store;
@@ -74,23 +76,24 @@ impl Ranges {
         ranks: Range<u64>,
         out: &mut Members,
     ) -> Result<Plan<'s, S>> {
-        let (mut plan, mut bytes) = (Plan::new(shards), Bytes::new());
+        let mut plan = Plan::new(shards);
+        let (mut bytes, mut spare) = (Bytes::new(), Bytes::new());
         for located in self.spans_over(ranks.clone()) {
             let shard = shards.open(located.span.shard, self.shape, true)?;
             let mut patches = Patches::new();
-            for (index, mut rank) in pages_over(located, ranks.clone()) {
+            for (index, wanted) in pages_over(located, ranks.clone()) {
                 let page = located.span.pages[index];
                 shard.load(page, &mut bytes)?;
-                let mut kept = Records::new();
-                shard.decode(page, &bytes, |record| {
-                    if ranks.contains(&rank) {
-                        record.with_point(|point| out.push(point));
-                    } else {
-                        kept.push(record);
+                let mut cut_out = || {
+                    let mut mark = Mark::default();
+                    (0..wanted.start).try_for_each(|_| mark.step(&bytes).map(drop))?;
+                    let mut splice = Splice::new(&bytes, page.count, mark, &mut spare);
+                    for _ in wanted.clone() {
+                        splice.skip()?.with_point(|point| out.push(point));
                     }
-                    rank += 1;
-                })?;
-                patches.push((index, plan.pages.write(&kept, self.shape, Fill::Tight)));
+                    splice.finish(&mut plan.pages, self.shape, Fill::Tight)
+                };
+                patches.push((index, cut_out().ok_or_else(|| shard.fault())?));
             }
             self.add_step(&mut plan, located, shard, patches, Fill::Tight)?;
         }
@@ -111,7 +114,9 @@ impl Ranges {
             };
             lighter.extend(shrank.then_some(start));
         }
-        self.open_lowest_bound();
+        if !lighter.is_empty() {
+            self.open_lowest_bound();
+        }
         for rank in lighter {
             self.tidy(plan.shards, rank);
         }
@@ -125,22 +130,19 @@ impl Ranges {
     ) -> Result<()> {
         let shard = plan.shards.open(located.span.shard, self.shape, true)?;
         let pages = &located.span.pages;
-        let (mut patches, mut bytes, mut fill) = (Patches::new(), Bytes::new(), Fill::Even);
+        let (mut patches, mut fill) = (Patches::new(), Fill::Even);
+        let (mut bytes, mut spare) = (Bytes::new(), Bytes::new());
         while let Some(first) = edits.first() {
             let unvisited = patches.last().map_or(0, |patch| patch.0 + 1);
             let place = search(&shard, located, first.point, unvisited, &mut bytes)?;
             let (page, is_last) = (pages[place.page], place.page + 1 == pages.len());
-            let mut records = Records::new();
-            shard.decode(page, &bytes, |record| records.push(record))?;
-            let last = records[records.len() - 1];
-            let own =
-                1 + edits[1..].partition_point(|it| is_last || last.compare(it.point).is_ge());
-            merge(&mut records, place.below.into(), &edits[..own]).ok_or_else(|| shard.fault())?;
-            edits = &edits[own..];
-            if is_last && place.below == page.count && located.next_score().is_none() {
+            if is_last && place.mark.records == page.count && located.next_score().is_none() {
                 fill = Fill::Tight;
             }
-            patches.push((place.page, plan.pages.write(&records, self.shape, fill)));
+            let mut splice = Splice::new(&bytes, page.count, place.mark, &mut spare);
+            let new = merge(&mut splice, &mut edits, is_last)
+                .and_then(|()| splice.finish(&mut plan.pages, self.shape, fill));
+            patches.push((place.page, new.ok_or_else(|| shard.fault())?));
         }
         self.add_step(plan, located, shard, patches, fill)
     }
@@ -171,11 +173,12 @@ impl Ranges {
         let (mut content, mut bytes) = (Pages::default(), Bytes::new());
         for (index, &page) in old.iter().enumerate() {
             if let Some((_, new)) = patches.iter().find(|patch| patch.0 == index) {
-                new.clone()
-                    .for_each(|page| content.push(plan.pages.get(page, 0)));
+                for (page, bytes) in new.clone().map(|page| plan.pages.get(page, 0)) {
+                    content.push(page.count, bytes);
+                }
             } else {
                 shard.load(page, &mut bytes)?;
-                content.push((page, &bytes));
+                content.push(page.count, &bytes);
             }
         }
         let rebuild =
@@ -204,21 +207,30 @@ impl Ranges {
                 let weight = successor.map_or(0, |page| shape.weight(page));
                 weight_lost += shape.weight(old).saturating_sub(weight);
             }
-            let old = span.pages.take();
-            let mut taken = slots_kept(&old, patches);
-            let mut patches = patches.iter().peekable();
-            for (index, page) in old.into_iter().enumerate() {
-                let Some((_, new)) = patches.next_if(|patch| patch.0 == index) else {
-                    span.pages.push(page);
-                    continue;
-                };
-                let mut slot = page.slot;
-                for new in new.clone() {
+            let mut taken = slots_kept(&span.pages, patches);
+            // From the back, so that indexes stay right; emptied pages first, so that there is room.
+            let mut emptied = 0;
+            for (index, _) in patches.iter().rev().filter(|patch| patch.1.is_empty()) {
+                span.pages.remove(*index);
+                emptied += 1;
+            }
+            for (index, new) in patches.iter().rev() {
+                emptied -= usize::from(new.is_empty());
+                for (nth, new) in new.clone().enumerate() {
+                    let at = index - emptied + nth;
+                    let slot = if nth == 0 {
+                        span.pages[at].slot
+                    } else {
+                        taken.trailing_ones() as u8
+                    };
                     let (page, bytes) = pages.get(new, slot);
                     shard.store(page, bytes);
-                    span.pages.push(page);
                     taken |= 1 << slot;
-                    slot = taken.trailing_ones() as u8;
+                    if nth == 0 {
+                        span.pages[at] = page
+                    } else {
+                        span.pages.insert(at, page)
+                    }
                 }
             }
             shrank = weight_lost > 0 || shape.is_sparse(&span.pages);
@@ -245,22 +257,28 @@ fn slots_kept(pages: &[Page], patches: &Patches) -> u32 {
     emptied.fold(all, |mask, patch| mask & !(1 << pages[patch.0].slot))
 }
 
-/// Applies `edits`, none of which sorts before `records[at]`'s predecessor. `None` if a point that
-/// should leave is not there, or one that should arrive is.
-fn merge<'a>(records: &mut Records<'a>, mut at: usize, edits: &[Edit<'a>]) -> Option<()> {
-    for edit in edits {
-        let order = |at: usize| records.get(at).map(|record| record.compare(edit.point));
-        while order(at).is_some_and(|order| order.is_lt()) {
-            at += 1;
-        }
-        match (edit.insert, order(at).is_some_and(|order| order.is_eq())) {
-            (true, false) => {
-                records.insert(at, edit.point.into());
-                at += 1;
+/// Applies and consumes the edits that belong to a page: the first, and those that do not sort after
+/// its records, or all if it `is_last`. `None` if a point that should leave is not there, or one that
+/// should arrive is.
+fn merge(splice: &mut Splice, edits: &mut &[Edit], is_last: bool) -> Option<()> {
+    let mut is_first = true;
+    while let Some(edit) = edits.first() {
+        let order = match splice.is_at_end() {
+            true if !is_first && !is_last => break,
+            true => Ordering::Greater,
+            false => splice.peek()?.compare(edit.point),
+        };
+        match (order, edit.insert) {
+            (Ordering::Less, _) => {
+                let kept = splice.skip()?;
+                splice.push(kept);
+                continue;
             }
-            (false, true) => drop(records.remove(at)),
+            (Ordering::Greater, true) => splice.push(edit.point.into()),
+            (Ordering::Equal, false) => _ = splice.skip(),
             _ => return None,
         }
+        (*edits, is_first) = (&edits[1..], false);
     }
     Some(())
 }

@@ -15,6 +15,7 @@ mod record;
 mod shape;
 mod shard;
 mod span;
+mod splice;
 #[cfg(test)]
 mod tests;
 mod tree;

@@ -21,13 +21,22 @@ use super::span::Page;
 use crate::codec::wire::{Reader, write_varint};
 use crate::codec::{self, number, pack};
 
-const BITS: u8 = 7;
+const INTEGER: u8 = 7;
 const FLOAT: u8 = 15;
 const PLAIN: u8 = 9;
 const PACKED: u8 = 10;
 
 pub type Bytes = SmallVec<[u8; 256]>;
-pub type Records<'a> = SmallVec<[Record<'a>; 32]>;
+
+/// A place in a page, between two records.
+#[derive(Clone, Copy, Default)]
+pub struct Mark {
+    /// How many records lie before it.
+    pub records: u8,
+    pub offset: usize,
+    /// The score of the record before it.
+    pub score: f64,
+}
 
 /// How full to make new pages and shards.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,25 +55,41 @@ pub struct Pages {
     ends: SmallVec<[(u8, usize); 4]>,
 }
 
-/// The score as an integer, if that loses nothing. Negative zero is not one.
+/// The score as an integer, if it is one whose sums and differences are exact. Negative zero is not.
 pub fn integral(score: f64) -> Option<i64> {
     let integer = score as i64;
     let exact = (integer as f64).to_bits() == score.to_bits();
-    (exact && integer.unsigned_abs() <= 1 << 53).then_some(integer)
+    (exact && integer.unsigned_abs() <= 1 << 52).then_some(integer)
 }
 
-/// Calls `visit` with each record. `None` unless `bytes` are exactly `count` well-formed records.
-pub fn decode<'a>(bytes: &'a [u8], count: u8, mut visit: impl FnMut(Record<'a>)) -> Option<()> {
-    let (mut rest, mut score) = (Reader(bytes), 0.0_f64);
+/// Appends the records to `out`. `None` unless `bytes` are exactly `count` well-formed records.
+pub fn decode<'a>(bytes: &'a [u8], count: usize, out: &mut Vec<Record<'a>>) -> Option<()> {
+    let mut mark = Mark::default();
     for _ in 0..count {
+        out.push(mark.step(bytes)?);
+    }
+    (mark.offset == bytes.len()).then_some(())
+}
+
+impl Mark {
+    /// Reads the record after the mark, and moves past it. `None` if there is no sound one.
+    #[inline(always)]
+    pub fn step<'a>(&mut self, page: &'a [u8]) -> Option<Record<'a>> {
+        let mut rest = Reader(page.get(self.offset..)?);
         let head = rest.byte()?;
-        score = match head >> 4 {
-            0 => score,
-            form @ 1..=BITS => (score as i64).wrapping_add(take(&mut rest, form)? as i64) as f64,
+        let score = match head >> 4 {
+            form @ 0..=INTEGER => {
+                let step = take(&mut rest, form)? as i64 as f64;
+                if form == 0 {
+                    self.score
+                } else {
+                    self.score + step
+                }
+            }
             FLOAT => f64::from_bits(take(&mut rest, 8)?),
             form => {
-                let step = number::unzigzag(take(&mut rest, form - BITS)?);
-                f64::from_bits(score.to_bits().wrapping_add_signed(step))
+                let step = number::unzigzag(take(&mut rest, form - INTEGER)?);
+                f64::from_bits(self.score.to_bits().wrapping_add_signed(step))
             }
         };
         let member = match head & 15 {
@@ -73,12 +98,13 @@ pub fn decode<'a>(bytes: &'a [u8], count: u8, mut visit: impl FnMut(Record<'a>))
             PACKED => Member::Packed(rest.bytes()?),
             _ => return None,
         };
-        if score.is_nan() {
-            return None;
-        }
-        visit(Record { score, member });
+        *self = Self {
+            records: self.records.wrapping_add(1),
+            offset: page.len() - rest.0.len(),
+            score,
+        };
+        (!score.is_nan()).then_some(Record { score, member })
     }
-    rest.0.is_empty().then_some(())
 }
 
 impl Pages {
@@ -92,9 +118,9 @@ impl Pages {
         (Page::new(slot, count, bytes.len()), bytes)
     }
 
-    pub fn push(&mut self, (page, bytes): (Page, &[u8])) {
+    pub fn push(&mut self, count: u8, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
-        self.ends.push((page.count, self.bytes.len()));
+        self.ends.push((count, self.bytes.len()));
     }
 
     /// Adds pages that hold `records`, and returns their indexes.
@@ -133,7 +159,8 @@ impl Pages {
     }
 }
 
-fn encode(out: &mut Bytes, last: f64, record: &Record) {
+#[inline]
+pub fn encode(out: &mut Bytes, last: f64, record: &Record) {
     let head = out.len();
     out.push(0);
     let score_form = encode_score(out, last, record.score);
@@ -152,7 +179,7 @@ fn encode_score(out: &mut Bytes, last: f64, score: f64) -> u8 {
     }
     let folded = number::zigzag(step);
     if folded < 1 << 56 {
-        return BITS + put(out, folded);
+        return INTEGER + put(out, folded);
     }
     out.extend_from_slice(&score.to_le_bytes());
     FLOAT
@@ -181,6 +208,7 @@ fn encode_fresh(out: &mut Bytes, bytes: &[u8]) -> u8 {
 }
 
 /// Appends `number` without its high zero bytes, and returns how many that is.
+#[inline]
 fn put(out: &mut Bytes, number: u64) -> u8 {
     let spare = number.leading_zeros() as usize / 8;
     out.extend_from_slice(&number.to_le_bytes());
@@ -188,6 +216,7 @@ fn put(out: &mut Bytes, number: u64) -> u8 {
     8 - spare as u8
 }
 
+#[inline(always)]
 fn take(rest: &mut Reader, len: u8) -> Option<u64> {
     let word = rest.0.first_chunk().copied();
     let bytes = rest.take(len.into())?;

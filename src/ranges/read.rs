@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Ranges;
 use super::cut::Cut;
-use super::page::Bytes;
+use super::page::{Bytes, Mark};
 use super::record::{Members, Point, Record};
 use super::shard::{Shard, Shards};
 use super::tree::Located;
@@ -14,8 +14,8 @@ use crate::server::Store;
 /// Where a point lies, or would lie, in a span.
 pub(super) struct Place {
     pub page: usize,
-    /// Records of that page that sort before the point.
-    pub below: u8,
+    /// After the records of that page that sort before the point.
+    pub mark: Mark,
     pub found: bool,
 }
 
@@ -69,15 +69,16 @@ impl Ranges {
         let mut bytes = Bytes::new();
         for located in self.spans_over(ranks.clone()) {
             let shard = shards.open(located.span.shard, self.shape, false)?;
-            for (index, mut rank) in pages_over(located, ranks.clone()) {
+            for (index, wanted) in pages_over(located, ranks.clone()) {
                 let page = located.span.pages[index];
                 shard.load(page, &mut bytes)?;
-                shard.decode(page, &bytes, |record| {
-                    if ranks.contains(&rank) {
+                let mut mark = Mark::default();
+                for index in 0..wanted.end {
+                    let record = mark.step(&bytes).ok_or_else(|| shard.fault())?;
+                    if index >= wanted.start {
                         visit(record);
                     }
-                    rank += 1;
-                })?;
+                }
             }
         }
         Ok(())
@@ -99,7 +100,7 @@ impl Ranges {
         let shard = shards.open(located.span.shard, self.shape, false)?;
         let place = search(&shard, located, point, 0, &mut Bytes::new())?;
         let before = located.start + located.span.members_before(place.page);
-        Ok((before + u64::from(place.below), place.found))
+        Ok((before + u64::from(place.mark.records), place.found))
     }
 
     fn count_by_member(
@@ -137,17 +138,19 @@ impl Ranges {
     }
 }
 
-/// The index and first rank of each page of the span that holds any of `ranks`.
+/// The index of each page of the span that holds any of `ranks`, and which of its records they are.
 pub(super) fn pages_over(
     located: Located,
     ranks: Range<u64>,
-) -> impl Iterator<Item = (usize, u64)> {
+) -> impl Iterator<Item = (usize, Range<u8>)> {
     let mut end = located.start;
     let pages = located.span.pages.iter().enumerate();
     pages.filter_map(move |(index, page)| {
         let start = end;
         end += u64::from(page.count);
-        (start < ranks.end && ranks.start < end).then_some((index, start))
+        let within = |rank: u64| (rank.clamp(start, end) - start) as u8;
+        (start < ranks.end && ranks.start < end)
+            .then(|| (index, within(ranks.start)..within(ranks.end)))
     })
 }
 
@@ -166,27 +169,30 @@ pub(super) fn search<S: Store>(
     let mut index = guess.unwrap_or(low.midpoint(high));
     loop {
         let page = pages[index];
-        let (mut below, mut found) = (0, false);
-        let mut seen = 0;
         shard.load(page, bytes)?;
-        shard.decode(page, bytes, |record| {
-            if below == seen {
-                let order = record.compare(point);
-                below += u8::from(order.is_lt());
+        let (mut mark, mut found) = (Mark::default(), false);
+        while mark.records < page.count {
+            let mut next = mark;
+            let order = next
+                .step(bytes)
+                .ok_or_else(|| shard.fault())?
+                .compare(point);
+            if order.is_ge() {
                 found = order.is_eq();
+                break;
             }
-            seen += 1;
-        })?;
-        let neighbour = if below == 0 && !found && index > low {
+            mark = next;
+        }
+        let neighbour = if mark.records == 0 && !found && index > low {
             high = index;
             index - 1
-        } else if below == page.count && index + 1 < high {
+        } else if mark.records == page.count && index + 1 < high {
             low = index + 1;
             low
         } else {
             return Ok(Place {
                 page: index,
-                below,
+                mark,
                 found,
             });
         };

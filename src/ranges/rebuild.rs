@@ -76,10 +76,10 @@ pub(super) fn ordered_records<'a>(
     spans: &[Located],
     content: &'a Pages,
 ) -> Option<Vec<Record<'a>>> {
-    let mut records = Vec::new();
+    let mut records = Vec::with_capacity(content.len() * 16);
     for index in 0..content.len() {
         let (page, bytes) = content.get(index, 0);
-        page::decode(bytes, page.count, |record| records.push(record))?;
+        page::decode(bytes, page.count.into(), &mut records)?;
     }
     let (lowest, highest) = (spans.first()?, spans.last()?);
     let sound = records.is_sorted_by(Record::precedes)
@@ -180,7 +180,7 @@ impl Ranges {
         let mut bytes = Bytes::new();
         for &page in &span.pages {
             shard.load(page, &mut bytes)?;
-            out.push((page, &bytes));
+            out.push(page.count, &bytes);
         }
         Ok(())
     }

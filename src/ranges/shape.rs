@@ -22,17 +22,21 @@ const MAX_PIECES: usize = 128;
 pub struct Shape {
     piece_bytes: usize,
     shard_pieces: usize,
-    shard_bytes: usize,
+    /// The weights of one piece and of one byte.
+    piece_weight: usize,
+    byte_weight: usize,
 }
 
 impl Shape {
     pub fn new(limits: Limits) -> Self {
         // A limit of zero allows no compact shard at all, so there is nothing to keep within.
         let within = |limit: usize, most: usize| if limit == 0 { most } else { limit.min(most) };
+        let shard_pieces = within(limits.max_fields() as usize, MAX_PIECES);
         Self {
             piece_bytes: within(limits.max_value(), PAGE_BYTES),
-            shard_pieces: within(limits.max_fields() as usize, MAX_PIECES),
-            shard_bytes: 2 * limits.shard_bytes() as usize,
+            shard_pieces,
+            piece_weight: FULL.div_ceil(shard_pieces),
+            byte_weight: FULL.div_ceil(2 * limits.shard_bytes() as usize),
         }
     }
 
@@ -40,6 +44,11 @@ impl Shape {
     pub fn takes(self, count: usize, bytes: usize, more: usize) -> bool {
         let same_step = bytes.div_ceil(PAGE_STEP) == (bytes + more).div_ceil(PAGE_STEP);
         bytes + more <= self.page_bytes() && (same_step || count < PAGE_RECORDS)
+    }
+
+    /// Whether a page that had `before` bytes stays one page with `after`.
+    pub fn still_fits(self, before: usize, after: usize) -> bool {
+        after <= before.next_multiple_of(PAGE_STEP).min(self.page_bytes())
     }
 
     /// Whether `page` is stored in one field however long it is.
@@ -69,8 +78,8 @@ impl Shape {
         if self.is_oversized(page) {
             return FULL;
         }
-        let by_pieces = (self.pieces(page) * FULL).div_ceil(self.shard_pieces);
-        let by_bytes = (usize::from(page.bytes) * FULL).div_ceil(self.shard_bytes);
+        let by_pieces = self.pieces(page) * self.piece_weight;
+        let by_bytes = usize::from(page.bytes) * self.byte_weight;
         by_pieces.max(by_bytes).clamp(FULL / MAX_PAGES, FULL)
     }
 

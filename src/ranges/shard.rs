@@ -1,7 +1,6 @@
 //! One open range shard: reads and writes its pages, piece by piece.
 
-use super::page::{self, Bytes};
-use super::record::Record;
+use super::page::Bytes;
 use super::shape::Shape;
 use super::span::Page;
 use crate::error::{Error, Quoted, Result};
@@ -74,15 +73,6 @@ impl<S: Store> Shard<'_, S> {
         }
         let whole = Page::new(page.slot, page.count, out.len()) == page;
         whole.then_some(()).ok_or_else(|| self.fault())
-    }
-
-    pub fn decode<'a>(
-        &self,
-        page: Page,
-        bytes: &'a [u8],
-        visit: impl FnMut(Record<'a>),
-    ) -> Result<()> {
-        page::decode(bytes, page.count, visit).ok_or_else(|| self.fault())
     }
 
     pub fn store(&mut self, page: Page, bytes: &[u8]) {
