@@ -1,5 +1,6 @@
 //! The instruments: memory, server CPU and latency, each read from a live server.
 
+pub mod cores;
 pub mod cpu;
 pub mod latency;
 pub mod memory;

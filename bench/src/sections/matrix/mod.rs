@@ -10,7 +10,7 @@ use testkit::{Args, OBJECT, Scheme, args};
 
 use super::LARGE;
 use crate::measure::cpu::spent;
-use crate::measure::{in_parallel, median};
+use crate::measure::{cores, in_parallel, median};
 use crate::options::Options;
 use crate::report::{ABSENT, Report, count, nanoseconds, row};
 use crate::subject::{has_command, integer_set_shards};
@@ -168,7 +168,9 @@ impl Contender {
         let steps = operations.iter().flatten();
         let commands = steps.flat_map(|step| self.commands(step)).collect();
         let script = delivery.script(&mut client, commands);
-        let time = spent(&mut client, |client| script.play(client));
+        let time = cores::apart(&self.site.server, || {
+            spent(&mut client, |client| script.play(client))
+        });
         time / operations.len() as f64
     }
 }
