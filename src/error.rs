@@ -56,6 +56,66 @@ pub enum Error {
     Internal,
     #[error("ERR this command blocks its caller, so it cannot run in MULTI or a script")]
     CannotBlock,
+    #[error(
+        "ERR a layout is AUTO, CRC32 n [ABS], SUFFIX k, RANGE size [REMAINDER] or STRINGS, the \
+         last four with [PREFIX p]; or HASH name, SET name or ZSET name"
+    )]
+    BadLayout,
+    #[error("ERR {0} must be an integer from 1 to {1}")]
+    LayoutNumber(&'static str, u32),
+    #[error("ERR this layout needs a PREFIX, as there is no key to take one from")]
+    PrefixRequired,
+    #[error("ERR this command takes a fixed layout, not AUTO")]
+    FixedLayoutRequired,
+    #[error("ERR the layout's prefix overlaps the reserved names, which start with __sh:")]
+    ReservedPrefix,
+    #[error("ERR the layout's prefix overlaps that of another view, {0}")]
+    Overlap(Quoted),
+    #[error(
+        "ERR in a cluster all keys of a layout must be in the key's slot: give the prefix or \
+         name the key's hash tag"
+    )]
+    LayoutSlot,
+    #[error("ERR the key exists; SHMIGRATE changes the layout of a collection")]
+    KeyExists,
+    #[error("ERR a key cannot be a view of itself; SHMIGRATE key AUTO converts it in place")]
+    ViewOfItself,
+    #[error(
+        "ERR field {0} of {1} is not where the layout puts it; check the layout, or move that field"
+    )]
+    Misplaced(Quoted, Quoted),
+    #[error("ERR the layout does not match the data: {0} is a {1}")]
+    OtherLayout(Quoted, &'static str),
+    #[error("NOPERM this user has no permissions to access the key {0}, which the layout uses")]
+    NoRights(Quoted),
+    #[error("ERR field {0} is no id from 0 to 2^64 - 1, so a RANGE layout has no place for it")]
+    NoPlace(Quoted),
+    #[error("WRONGTYPE field {0} belongs in {1}, which holds another kind of value")]
+    OtherType(Quoted, Quoted),
+    #[error("ERR field {0} has a deadline, and this server's hashes have no field TTLs")]
+    NoFieldTtl(Quoted),
+    #[error("ERR this layout's keys cannot be listed: use SHSCAN, or SHMIGRATE key AUTO")]
+    NotListed,
+    #[error("ERR a fixed layout does not support this command: SHMIGRATE key AUTO first")]
+    NotOnView,
+    #[error("ERR a view or a migrating collection cannot be copied")]
+    CopyOfView,
+    #[error("ERR plain keys go to another layout through AUTO: run SHMIGRATE key AUTO first")]
+    ThroughAuto,
+    #[error("ERR the collection is migrating: name one of the two layouts that SHINFO shows")]
+    Migrating,
+    #[error("ERR the key was changed, or its migration turned round, by another client")]
+    MigrationChanged,
+    #[error("ERR the target already holds {0}, which is not the collection's; nothing has moved")]
+    Occupied(Quoted),
+    #[error("ERR field {0} has another value in {1}; delete that one, or turn the migration round")]
+    Taken(Quoted, Quoted),
+    #[error("ERR {0} has a TTL, which members cannot take along; convert that key in place")]
+    KeyTtl(Quoted),
+    #[error("OOM the target needs more memory than 'maxmemory' allows; the same command resumes")]
+    MigrationOutOfMemory,
+    #[error("READONLY only a primary migrates; the same command resumes there")]
+    NotPrimary,
     #[error("ERR the server refused the module's call of {0}; it must not be renamed")]
     Refused(&'static str),
     #[error("ERR internal error in shardhash; see the server's log")]

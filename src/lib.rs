@@ -8,6 +8,8 @@ mod lifecycle;
 
 mod collections;
 
+mod layouts;
+
 mod ranges;
 
 mod table;

@@ -6,7 +6,8 @@ use super::SortedSet;
 use crate::codec::Deadline;
 use crate::codec::wire::{Reader, write_varint};
 use crate::error::{Error, Result};
-use crate::server::Store;
+use crate::layouts::{Link, Old};
+use crate::server::{KeyKind, Store};
 use crate::table::{Auto, CollectionId, Extent, Limits, Series, ShardId, Stem, Table, Tag};
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -19,6 +20,23 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// The kind whose entries can lie in plain keys of this type.
+    pub fn of_native(native: KeyKind) -> Self {
+        match native {
+            KeyKind::Set => Self::Set,
+            KeyKind::SortedSet => Self::SortedSet,
+            _ => Self::Hash,
+        }
+    }
+
+    pub fn native(self) -> KeyKind {
+        match self {
+            Self::Hash => KeyKind::Hash,
+            Self::Set => KeyKind::Set,
+            Self::SortedSet => KeyKind::SortedSet,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Hash => "hash",
@@ -131,6 +149,8 @@ pub struct Header {
     secret: Secret,
     pub stem: Stem,
     pub body: Body,
+    /// Present in a view and during a migration, when entries lie outside the body's shards.
+    pub link: Option<Box<Link>>,
 }
 
 impl Header {
@@ -139,6 +159,7 @@ impl Header {
             secret,
             stem: secret.stem(tag),
             body,
+            link: None,
         }
     }
 
@@ -162,6 +183,8 @@ impl Header {
         out.extend(self.secret.0);
         out.extend(self.stem.tag().bytes());
         self.body.write(&mut out);
+        out.push(self.link.is_some().into());
+        self.link.iter().for_each(|link| link.write(&mut out));
         out
     }
 
@@ -176,7 +199,15 @@ impl Header {
         }
         let mut read = || {
             let (secret, tag) = (Secret(reader.array()?), Tag::from_bytes(reader.array()?)?);
-            let header = Self::new(secret, tag, Body::read(&mut reader)?);
+            let mut header = Self::new(secret, tag, Body::read(&mut reader)?);
+            if !reader.skip(0) {
+                let link = reader.skip(1).then(|| Link::read(&mut reader))??;
+                let kind = header.kind()?;
+                let fits = link
+                    .layout()
+                    .is_none_or(|layout| Kind::of_native(layout.key_kind()) == kind);
+                header.link = Some(Box::new(fits.then_some(link)?));
+            }
             reader.0.is_empty().then_some(header)
         };
         read().ok_or(Error::CorruptHeader)
@@ -202,10 +233,18 @@ impl Header {
         }
     }
 
+    /// Whether it is a sorted set that eviction has taken.
+    #[inline]
+    pub fn is_lost(&self) -> bool {
+        matches!(&self.body, Body::SortedSet(set) if set.is_lost)
+    }
+
     /// Whether the key has no more reason to exist.
     #[inline]
     pub fn is_empty(&self) -> bool {
         match &self.body {
+            _ if self.is_lost() => true,
+            _ if self.link.as_ref().is_some_and(|link| link.keeps_key()) => false,
             Body::Hash(table) | Body::Set(table) => table.len() == 0,
             Body::SortedSet(set) => set.is_empty(),
             Body::Tombstone(extents) => extents.iter().all(|extent| extent.shards == 0),
@@ -226,11 +265,18 @@ impl Header {
 
     /// Covers every shard that may exist.
     pub fn extents(&self) -> Vec<Extent> {
-        match &self.body {
+        let mut extents = match &self.body {
             Body::Hash(table) | Body::Set(table) => table.extents().into(),
             Body::SortedSet(set) => set.extents().into(),
             Body::Tombstone(extents) => extents.clone(),
+        };
+        if self.link.as_ref().is_some_and(|link| link.old().is_some()) {
+            extents.push(Extent {
+                series: Series::Old,
+                shards: 1,
+            });
         }
+        extents
     }
 
     /// Each shard that may exist.
@@ -244,6 +290,8 @@ impl Header {
     pub fn write_off(&mut self, shard: ShardId) {
         if let Body::SortedSet(set) = &mut self.body {
             set.is_lost = true;
+        } else if let Some(link) = self.link.as_mut().filter(|_| shard == Old::SHARD) {
+            link.write_off_old();
         } else if let Some(table) = self.body.table_mut() {
             table.write_off(shard);
         }

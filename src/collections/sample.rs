@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::codec::Batch;
 use crate::error::{Error, Result};
-use crate::table::Entries;
+use crate::table::{Entries, Feature};
 
 /// The most picks with repeats. Nothing else would bound the size of that reply.
 pub(super) const MOST_REPEATED: u64 = 10_000_000;
@@ -19,6 +19,7 @@ impl Sample {
     /// Up to `count` distinct entries, or for a negative `count` that many with repeats.
     pub fn draw(entries: &mut dyn Entries, count: i64) -> Result<Self> {
         let (wanted, repeats) = (count.unsigned_abs(), count < 0);
+        entries.supports(Feature::Picks)?;
         let len = entries.len()?;
         if repeats && len > 0 && wanted > MOST_REPEATED {
             return Err(Error::TooManyPicks(MOST_REPEATED));

@@ -2,7 +2,7 @@
 
 use crate::codec::Deadline;
 use crate::error::Result;
-use crate::table::{Entries, Item, Visit};
+use crate::table::{Entries, Feature, Item, Visit};
 
 pub struct Unexpired<'a> {
     pub entries: &'a mut dyn Entries,
@@ -48,5 +48,9 @@ impl Entries for Unexpired<'_> {
 
     fn earliest(&self) -> Option<Deadline> {
         self.entries.earliest()
+    }
+
+    fn supports(&self, feature: Feature) -> Result<()> {
+        self.entries.supports(feature)
     }
 }

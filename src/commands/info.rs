@@ -1,13 +1,16 @@
 //! Commands that show how a collection is stored.
 
 use super::arguments::is;
+use super::layouts;
 use crate::collections::Header;
 use crate::error::{Error, Result};
 use crate::lifecycle::inspect;
 use crate::server::{Ctx, Str};
 use crate::table::{Entries, Table};
 
-enum Figure {
+pub enum Figure {
+    Unknown,
+    Line(Vec<u8>),
     Word(&'static str),
     Count(u64),
     Ratio(f64),
@@ -21,6 +24,9 @@ pub fn info(ctx: &Ctx, args: &[Str]) -> Result<()> {
     };
     let figures = inspect(ctx, &args[0], |header| {
         let header = header.ok_or(Error::Native("no such key"))?;
+        if header.link.is_some() {
+            return layouts::describe(ctx, &args[0], header);
+        }
         let entries = header.auto(ctx, false)?.len()?;
         let (kind, table) = header
             .kind()
@@ -44,6 +50,8 @@ pub fn info(ctx: &Ctx, args: &[Str]) -> Result<()> {
     for (name, figure) in figures {
         ctx.reply_bytes(name.as_bytes());
         match figure {
+            Figure::Unknown => ctx.reply_nil(),
+            Figure::Line(line) => ctx.reply_bytes(&line),
             Figure::Word(word) => ctx.reply_bytes(word.as_bytes()),
             Figure::Count(count) => ctx.reply_integer(count as i64),
             Figure::Ratio(ratio) => ctx.reply_double(ratio),
@@ -88,6 +96,9 @@ pub fn locate(ctx: &Ctx, args: &[Str]) -> Result<()> {
         let Some(header) = header else {
             return Ok(None);
         };
+        if header.link.is_some() {
+            return layouts::locate(ctx, args, header);
+        }
         let found = header.auto(ctx, false)?.locate(&args[1])?;
         let live = found.filter(|(_, deadline)| {
             !deadline.is_some_and(|deadline| deadline.has_passed(ctx.now()))

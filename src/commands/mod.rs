@@ -7,6 +7,7 @@ mod arguments;
 mod expiry;
 mod hash;
 mod info;
+mod layouts;
 mod listing;
 mod set;
 mod sorted_set;

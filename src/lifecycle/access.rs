@@ -17,12 +17,30 @@ use crate::table::{RESERVED_PREFIX, Tag};
 #[derive(Default)]
 pub struct Effects {
     is_changed: bool,
+    /// Entries have moved, which no client can tell.
+    is_rearranged: bool,
+    /// The write has replicated its own effects.
+    is_replicated: bool,
     events: ArrayVec<(EventClass, &'static CStr), 2>,
     /// What to replicate in place of the running command; the key is left out.
     substitute: Option<(&'static CStr, Batch)>,
 }
 
 impl Effects {
+    pub fn is_changed(&self) -> bool {
+        self.is_changed || self.is_rearranged
+    }
+
+    /// The header has changed and its entries have not, so nothing is signalled.
+    pub fn rearranged(&mut self) {
+        self.is_rearranged = true;
+    }
+
+    /// The header has changed, and replicas have been told how.
+    pub fn replicated(&mut self) {
+        (self.is_rearranged, self.is_replicated) = (true, true);
+    }
+
     /// The collection has changed, and subscribers hear of it as `event`.
     #[inline]
     pub fn changed(&mut self, class: EventClass, event: &'static CStr) {
@@ -147,17 +165,22 @@ pub(super) fn tend<R>(
     Ok(Some(result))
 }
 
-/// A collection that is no key yet, and the stored form that it has while it is empty.
-#[cold]
-fn new_collection(ctx: &Ctx, key: &[u8], kind: Kind) -> Result<(Arc<Collection>, Vec<u8>)> {
+/// An empty header with a new identity, for `key`.
+pub(super) fn new_header(ctx: &Ctx, key: &[u8], kind: Kind) -> Result<Header> {
     if key.starts_with(RESERVED_PREFIX) {
         return Err(Error::ReservedName);
     }
-    let header = Header::new(
+    Ok(Header::new(
         Secret(ctx.random_bytes()),
         Tag::of_key(key),
         Body::new(kind, settings::limits(ctx)),
-    );
+    ))
+}
+
+/// A collection that is no key yet, and the stored form that it has while it is empty.
+#[cold]
+fn new_collection(ctx: &Ctx, key: &[u8], kind: Kind) -> Result<(Arc<Collection>, Vec<u8>)> {
+    let header = new_header(ctx, key, kind)?;
     let blank = header.to_bytes();
     Ok((
         Collection::new(header, !ctx.is_primary() && !ctx.is_replay()),
@@ -206,8 +229,9 @@ fn finish(ctx: &Ctx, key: &Str, collection: &Collection, effects: &Effects) -> R
     let (is_empty, due) = collection
         .header()
         .map(|header| (header.is_empty(), header.due()))?;
-    if effects.is_changed {
+    if effects.is_changed() {
         match &effects.substitute {
+            _ if effects.is_replicated => {}
             Some((command, arguments)) => {
                 ctx.replicate(command, std::iter::once(&**key).chain(arguments.iter()))
             }
@@ -218,7 +242,9 @@ fn finish(ctx: &Ctx, key: &Str, collection: &Collection, effects: &Effects) -> R
         } else if collection.earlier_turn(due).is_some() {
             registry::lock().schedule(collection, due);
         }
-        ctx.signal(key);
+        if effects.is_changed || is_empty {
+            ctx.signal(key);
+        }
     }
     for (class, event) in &effects.events {
         ctx.notify(*class, event, key);

@@ -11,7 +11,7 @@ use super::registry::{self, Record};
 use super::{access, burial, cluster, departures, eviction, jobs};
 use crate::server::{Ctx, Db, KeyScan, Mode, Str};
 
-const SLICE: Duration = Duration::from_millis(1);
+pub const SLICE: Duration = Duration::from_millis(1);
 /// Milliseconds until work that failed, as in a migrating slot, is tried again.
 const RETRY_AFTER: u64 = 500;
 

@@ -1,23 +1,19 @@
 //! Opening the entries of a hash or set, with deadlines taken care of.
 
-use super::{Effects, inspect, modify};
+use super::{Effects, Opening, inspect, modify};
 use crate::collections::{Header, Kind, Unexpired};
 use crate::counters::EXPIRED_ENTRIES;
 use crate::error::{Error, Result};
 use crate::server::{Ctx, EventClass, Str};
-use crate::table::{Auto, Entries, EntriesMut, NoEntries};
+use crate::table::{Entries, EntriesMut, NoEntries};
 
+/// Says whether the header has a link.
 #[inline]
-fn entries_of<'a>(
-    ctx: &'a Ctx,
-    header: &'a mut Header,
-    kind: Kind,
-    writable: bool,
-) -> Result<Auto<'a, Ctx>> {
+fn is_linked(header: &Header, kind: Kind) -> Result<bool> {
     if header.kind() != Some(kind) {
         return Err(Error::WrongType);
     }
-    header.auto(ctx, writable)
+    Ok(header.link.is_some())
 }
 
 /// Whether some entry may be past its deadline. A replayed command never looks at the clock.
@@ -46,16 +42,28 @@ pub fn read<R>(
         let Some(header) = header else {
             return look(&mut NoEntries);
         };
-        let entries = &mut entries_of(ctx, header, kind, false)?;
-        if may_have_expired(ctx, entries) {
-            look(&mut Unexpired {
-                entries,
-                now: ctx.now(),
-            })
-        } else {
-            look(entries)
+        if is_linked(header, kind)? {
+            return Opening::new(ctx, key, &ctx.caller(), false)
+                .entries(header, |linked| look_at(ctx, linked, look));
         }
+        look_at(ctx, &mut header.auto(ctx, false)?, look)
     })
+}
+
+#[inline]
+fn look_at<R>(
+    ctx: &Ctx,
+    entries: &mut impl Entries,
+    look: impl FnOnce(&mut dyn Entries) -> Result<R>,
+) -> Result<R> {
+    if may_have_expired(ctx, entries) {
+        look(&mut Unexpired {
+            entries,
+            now: ctx.now(),
+        })
+    } else {
+        look(entries)
+    }
 }
 
 /// Runs `change`, which may write `fields` and no others. None of them has expired, and writing
@@ -75,23 +83,47 @@ pub fn write<'a, R>(
             let Some(header) = header else {
                 return change(&mut NoEntries, effects).map(Some);
             };
-            let entries = &mut entries_of(ctx, header, kind, true)?;
-            if fields.len() > 1 {
-                fields
-                    .clone()
-                    .try_for_each(|field| entries.prepare(field))?;
+            if !is_linked(header, kind)? {
+                return attempt(
+                    ctx,
+                    &mut header.auto(ctx, true)?,
+                    fields.clone(),
+                    effects,
+                    &mut change,
+                );
             }
-            if may_have_expired(ctx, entries)
-                && delete_expired(ctx, entries, fields.clone(), effects)?
-            {
-                return Ok(None);
-            }
-            change(entries, effects).map(Some)
+            let caller = ctx.caller();
+            let mut opening = Opening::new(ctx, key, &caller, true);
+            let result = opening.entries(header, |linked| {
+                attempt(ctx, linked, fields.clone(), effects, &mut change)
+            });
+            opening.commit(header, effects);
+            result
         })?;
         if let Some(result) = done {
             return Ok(result);
         }
     }
+}
+
+/// `None` if expired fields were deleted instead.
+#[inline]
+fn attempt<'a, R>(
+    ctx: &Ctx,
+    entries: &mut impl EntriesMut,
+    fields: impl ExactSizeIterator<Item = &'a Str> + Clone,
+    effects: &mut Effects,
+    change: impl FnOnce(&mut dyn EntriesMut, &mut Effects) -> Result<R>,
+) -> Result<Option<R>> {
+    if fields.len() > 1 {
+        fields
+            .clone()
+            .try_for_each(|field| entries.prepare(field))?;
+    }
+    if may_have_expired(ctx, entries) && delete_expired(ctx, entries, fields, effects)? {
+        return Ok(None);
+    }
+    change(entries, effects).map(Some)
 }
 
 /// Says whether there were any.

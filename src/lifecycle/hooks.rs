@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Collection, background, departures, eviction, registry, settings, steps, transfer};
 use crate::collections::FORMAT_VERSION;
-use crate::counters::{EVICTED_SHARDS, EXPIRED_ENTRIES, MERGES, SPLITS};
+use crate::counters::{EVICTED_SHARDS, EXPIRED_ENTRIES, MERGES, RUNNING_MIGRATIONS, SPLITS};
 use crate::error::Result;
 use crate::server::{Ctx, DataType, Db, Events, Place};
 
@@ -86,6 +86,7 @@ impl Events for Hooks {
             (c"expired_entries", EXPIRED_ENTRIES.get()),
             (c"evicted_shards", EVICTED_SHARDS.get()),
             (c"pending_deletions", registry.pending_deletions()),
+            (c"running_migrations", RUNNING_MIGRATIONS.get()),
         ]
     }
 }

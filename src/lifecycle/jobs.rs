@@ -1,11 +1,10 @@
 //! Commands that work in slices and block only their caller.
-#![expect(dead_code, reason = "no command starts a job yet")]
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use super::background::{self, Budget};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::server::{Blocked, Ctx, Db};
 
 /// Between two slices anything may happen to the keyspace, and the server may be paused or turn
@@ -36,6 +35,19 @@ pub fn start(ctx: &Ctx, job: impl Job + 'static) -> Result<()> {
     };
     RUNNING.with_borrow_mut(|jobs| jobs.push_back(running));
     background::wake(ctx);
+    Ok(())
+}
+
+/// As `start`, but the first slice runs at once, and all do where the caller cannot be blocked.
+pub fn run_or_start(ctx: &Ctx, mut job: impl Job + 'static) -> Result<()> {
+    while !job.run(ctx, &Budget::new(background::SLICE))? {
+        if ctx.may_block() {
+            return start(ctx, job);
+        } else if ctx.is_paused() {
+            return Err(Error::CannotBlock);
+        }
+    }
+    job.reply(ctx);
     Ok(())
 }
 

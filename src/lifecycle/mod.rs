@@ -5,6 +5,7 @@
 //! to keep them together it also replicates; a replica does nothing of its own accord.
 
 mod access;
+mod attach;
 mod background;
 mod burial;
 mod cluster;
@@ -14,6 +15,8 @@ mod entries;
 mod eviction;
 mod hooks;
 mod jobs;
+mod linked;
+mod migration;
 mod reclaim;
 mod registry;
 pub mod settings;
@@ -23,8 +26,13 @@ mod transfer;
 mod warmth;
 
 pub use access::{Effects, inspect, modify};
+pub use attach::attach;
+pub use background::Budget;
 pub use collection::Collection;
 pub use entries::{check_kind, read, write};
 pub use hooks::Hooks;
+pub use jobs::{Job, run_or_start, start};
+pub use linked::Opening;
+pub use migration::migrate;
 pub use sorted::{read_sorted, write_sorted};
 pub use steps::apply;

@@ -87,6 +87,10 @@ impl Registry {
         self.records.get_mut(&serial)
     }
 
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.records.values()
+    }
+
     /// The newest header or tombstone with this id.
     pub fn find(&self, id: CollectionId) -> Option<Record> {
         self.records

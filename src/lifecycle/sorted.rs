@@ -1,6 +1,6 @@
 //! Opening a sorted set for a command.
 
-use super::{Effects, eviction, inspect, modify};
+use super::{Effects, Opening, eviction, inspect, modify};
 use crate::collections::{Body, Header, Kind, Ranking};
 use crate::error::{Error, Result};
 use crate::server::{Ctx, Str};
@@ -11,15 +11,22 @@ fn with_set<R>(
     ctx: &Ctx,
     key: &Str,
     header: &mut Header,
-    writable: bool,
-    work: impl FnOnce(&mut dyn Ranking) -> Result<R>,
+    (writable, effects): (bool, &mut Effects),
+    work: impl FnOnce(&mut dyn Ranking, &mut Effects) -> Result<R>,
 ) -> Result<Option<R>> {
     if ctx.may_evict() {
         super::warmth::share(ctx, key, header);
     }
     match &mut header.body {
         Body::SortedSet(set) if set.is_lost => Ok(None),
-        Body::SortedSet(set) => work(&mut set.open(ctx, &header.stem, writable)).map(Some),
+        Body::SortedSet(_) if header.link.is_some() => {
+            let caller = ctx.caller();
+            let mut opening = Opening::new(ctx, key, &caller, writable);
+            let result = opening.ranking(header, |set| work(set, effects));
+            opening.commit(header, effects);
+            result.map(Some)
+        }
+        Body::SortedSet(set) => work(&mut set.open(ctx, &header.stem, writable), effects).map(Some),
         _ => Err(Error::WrongType),
     }
 }
@@ -32,7 +39,14 @@ pub fn read_sorted<R: Default>(
     look: impl FnOnce(&mut dyn Ranking) -> Result<R>,
 ) -> Result<R> {
     inspect(ctx, key, |header| match header {
-        Some(header) => with_set(ctx, key, header, false, look).map(Option::unwrap_or_default),
+        Some(header) => with_set(
+            ctx,
+            key,
+            header,
+            (false, &mut Effects::default()),
+            |set, _| look(set),
+        )
+        .map(Option::unwrap_or_default),
         None => Ok(R::default()),
     })
 }
@@ -55,7 +69,7 @@ pub fn write_sorted<R: Default>(
                 let Some(header) = header else {
                     return Ok(Some(R::default()));
                 };
-                let done = with_set(ctx, key, header, true, |set| change(set, effects))?;
+                let done = with_set(ctx, key, header, (true, effects), &mut change)?;
                 // What is left of an evicted set goes first, in a write of its own.
                 eviction::remove_if_empty(done.is_none(), effects);
                 Ok(done)

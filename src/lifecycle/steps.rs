@@ -5,6 +5,7 @@
 //! | `PUT header` | `key` holds this header: a new collection, a tombstone, or a rewritten log's |
 //! | `LIMITS limits` | the collection follows these limits from now on |
 //! | `RECLAIM now shard…` | these shards drop the entries that had expired by `now` |
+//! | `EDIT link change…` | a view or migration has this link, and its table takes these changes |
 //! | `LOST` | `key` names a shard that was evicted |
 //! | `COPYAS secret` | the identity of the copy that the next `COPY` makes under `key` |
 //!
@@ -12,7 +13,7 @@
 
 use std::ffi::CStr;
 
-use super::{Collection, access, eviction, modify, reclaim, transfer};
+use super::{Collection, access, eviction, linked, modify, reclaim, transfer};
 use crate::codec::number;
 use crate::codec::wire::Reader;
 use crate::collections::{Header, Secret};
@@ -23,6 +24,7 @@ use crate::table::{Limits, ShardId};
 pub const COMMAND: &CStr = c"SHAPPLY";
 pub const PUT: &CStr = c"PUT";
 pub const RECLAIM: &CStr = c"RECLAIM";
+pub const EDIT: &CStr = c"EDIT";
 const LIMITS: &CStr = c"LIMITS";
 const LOST: &CStr = c"LOST";
 const COPY_AS: &CStr = c"COPYAS";
@@ -72,6 +74,7 @@ pub fn apply(ctx: &Ctx, key: &Str, step: &[u8], arguments: &[Str]) -> Result<()>
             })?;
         }
         [now, shards @ ..] if is(RECLAIM) => return reclaim(ctx, key, now, shards),
+        [link, changes @ ..] if is(EDIT) => return linked::replay(ctx, key, link, changes),
         [] if is(LOST) => _ = eviction::write_off(ctx, key),
         [secret] if is(COPY_AS) => {
             transfer::expect_copy(

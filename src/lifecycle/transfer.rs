@@ -53,6 +53,9 @@ pub fn copy(
     departures::arrive(ctx, original, from)?;
     let header = original.header()?;
     header.kind().ok_or(Error::WrongType)?;
+    if header.link.is_some() {
+        return Err(Error::CopyOfView);
+    }
     let replayed = NEXT_COPY
         .take()
         .filter(|(name, _)| **name == *to.name)

@@ -23,11 +23,40 @@ impl Ctx {
     /// command answers with an error, or is refused: in a cluster, for keys that this node does
     /// not serve.
     pub fn call(&self, command: &'static CStr, arguments: &[&[u8]]) -> Result<CallReply<'_>> {
+        self.call_with(command, c"v", arguments)
+    }
+
+    /// As `call`, but replicated as a client's command is. Returns an integer reply, or 0.
+    pub fn write(&self, command: &'static CStr, arguments: &[&[u8]]) -> Result<u64> {
+        let reply = self.call_with(command, c"!v", arguments)?;
+        Ok(reply.integer().unwrap_or(0) as u64)
+    }
+
+    /// Whether the server knows this command, which must have a key.
+    pub fn has_command(&self, words: &[&[u8]]) -> bool {
+        let words: Vec<_> = words.iter().map(|word| Str::new(word)).collect();
+        let mut keys = 0;
+        // SAFETY: `Str` is a pointer to a string. The result is null, or ours to free.
+        unsafe {
+            let (start, len) = (words.as_ptr().cast_mut().cast(), words.len() as _);
+            let positions = api!(RedisModule_GetCommandKeys)(self.raw, start, len, &mut keys);
+            api!(RedisModule_Free)(positions.cast());
+            !positions.is_null()
+        }
+    }
+
+    /// `format` is flags, and then `v`.
+    fn call_with(
+        &self,
+        command: &'static CStr,
+        format: &CStr,
+        arguments: &[&[u8]],
+    ) -> Result<CallReply<'_>> {
         let arguments: Vec<_> = arguments.iter().map(|bytes| Str::new(bytes)).collect();
         // SAFETY: `v` takes an array of strings and its length; `Str` is one such pointer.
         let reply = unsafe {
             let (start, len) = (arguments.as_ptr(), arguments.len());
-            api!(RedisModule_Call)(self.raw, command.as_ptr(), c"v".as_ptr(), start, len)
+            api!(RedisModule_Call)(self.raw, command.as_ptr(), format.as_ptr(), start, len)
         };
         NonNull::new(reply)
             .map(|raw| CallReply {

@@ -116,7 +116,12 @@ impl Ctx {
         self.has(raw::REDISMODULE_CTX_FLAGS_RESP3)
     }
 
-    pub(super) fn may_block(&self) -> bool {
+    /// Whether memory is over `maxmemory`, with no policy to evict by.
+    pub fn is_out_of_memory(&self) -> bool {
+        self.has(raw::REDISMODULE_CTX_FLAGS_OOM) && !self.has(raw::REDISMODULE_CTX_FLAGS_EVICT)
+    }
+
+    pub fn may_block(&self) -> bool {
         !self.has(
             raw::REDISMODULE_CTX_FLAGS_DENY_BLOCKING
                 | raw::REDISMODULE_CTX_FLAGS_LUA

@@ -75,6 +75,13 @@ impl Key<'_> {
         }
     }
 
+    /// When the key expires, in Unix milliseconds.
+    pub fn expiry(&self) -> Option<u64> {
+        // SAFETY: a key that exists is not null.
+        let read = || unsafe { api!(RedisModule_GetAbsExpire)(self.raw) };
+        (self.kind() != KeyKind::Absent).then(read)?.try_into().ok()
+    }
+
     /// Deletes a key that is open for writing, and says whether it existed.
     pub fn delete(&mut self) -> bool {
         // SAFETY: a key that exists is not null.

@@ -1,4 +1,4 @@
-//! An in-memory twin of the keyspace, for tests.
+//! An in-memory twin of the keyspace, for tests and estimates.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;

@@ -12,6 +12,7 @@ macro_rules! api {
     };
 }
 
+mod acl;
 mod blocked;
 mod call;
 mod command;
@@ -22,7 +23,6 @@ mod events;
 mod float;
 mod key;
 mod load;
-#[cfg(test)]
 pub mod memory;
 mod reply;
 mod score;
@@ -30,7 +30,9 @@ mod store;
 mod string;
 mod uses;
 
+pub use acl::{Caller, Right, Rights};
 pub use blocked::Blocked;
+pub use call::CallReply;
 pub use command::{Access, Argument, ArgumentKind, CommandSpec, Handler};
 pub use config::Setting;
 pub use context::{Ctx, Db, EventClass, log_warning};

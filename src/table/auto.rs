@@ -42,6 +42,11 @@ impl<'a, S: Store> Auto<'a, S> {
         })
     }
 
+    /// The name of the shard that holds `field`, if any does.
+    pub fn holder(&mut self, field: &[u8]) -> Result<Option<Bytes>> {
+        Ok(self.locate(field)?.map(|(shard, _)| self.stem.shard(shard)))
+    }
+
     pub(super) fn damaged(&self, shard: ShardId) -> Error {
         Error::DamagedShard(Quoted::new(&self.stem.shard(shard)))
     }

@@ -9,6 +9,13 @@ pub struct Item {
     pub deadline: Option<Deadline>,
 }
 
+/// What only some layouts can do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Feature {
+    Deadlines,
+    Picks,
+}
+
 /// Gets a field, its value and its deadline.
 pub type Visit<'a> = &'a mut dyn FnMut(&[u8], &[u8], Option<Deadline>);
 
@@ -31,6 +38,11 @@ pub trait Entries {
 
     /// No entry has an earlier deadline.
     fn earliest(&self) -> Option<Deadline>;
+
+    /// Fails if the layout lacks `feature`.
+    fn supports(&self, _feature: Feature) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Entries that can be changed. A method that fails has changed nothing.

@@ -22,7 +22,7 @@ mod shard;
 mod tests;
 
 pub use auto::Auto;
-pub use entries::{Entries, EntriesMut, Item, NoEntries, Visit};
+pub use entries::{Entries, EntriesMut, Feature, Item, NoEntries, Visit};
 pub use limits::Limits;
 pub use names::{CollectionId, Extent, RESERVED_PREFIX, Series, ShardId, Stem, Tag};
 
@@ -90,7 +90,7 @@ impl Table {
 
     /// Forgets the entries of a shard that is gone.
     pub fn write_off(&mut self, shard: ShardId) {
-        if shard.series != Series::Range && shard.index < self.directory(shard.series).len() {
+        if shard.series < Series::Range && shard.index < self.directory(shard.series).len() {
             self.directory_mut(shard.series)
                 .reset(shard.index, Default::default(), None);
         }

@@ -74,10 +74,12 @@ pub enum Series {
     Wide,
     /// The ranges of a sorted set.
     Range,
+    /// What the user's key held before a migration in place, or will hold after it.
+    Old,
 }
 
 impl Series {
-    pub const ALL: [Self; 3] = [Self::Compact, Self::Wide, Self::Range];
+    pub const ALL: [Self; 4] = [Self::Compact, Self::Wide, Self::Range, Self::Old];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,6 +96,7 @@ impl ShardId {
             Series::Compact => {}
             Series::Wide => out.push(b'w'),
             Series::Range => out.push(b'r'),
+            Series::Old => out.push(b'o'),
         }
         write_decimal(self.index, out);
     }
@@ -102,6 +105,7 @@ impl ShardId {
         let (series, index) = match text {
             [b'w', index @ ..] => (Series::Wide, index),
             [b'r', index @ ..] => (Series::Range, index),
+            [b'o', index @ ..] => (Series::Old, index),
             index => (Series::Compact, index),
         };
         Some(Self {

@@ -37,7 +37,7 @@ impl<S: Store> Auto<'_, S> {
     /// Even with none, it changes what the header knows of the shard's deadlines.
     pub fn reclaim(&mut self, id: ShardId, now: u64) -> Result<u64> {
         let len = self.table.directory(id.series).len();
-        if id.series == Series::Range || id.index >= len {
+        if id.series >= Series::Range || id.index >= len {
             return Ok(0);
         }
         let snapshot = self.snapshot(id)?;

@@ -3,10 +3,16 @@
 //! The two always agree. A write checks everything that can fail in both before it changes either.
 
 mod addition;
+mod journal;
+mod merged;
+mod native;
 mod ranking;
 mod score;
 
 pub use addition::Addition;
+pub use journal::RankingJournal;
+pub use merged::Merged;
+pub use native::Native;
 pub use ranking::{Change, Ranking};
 
 use std::ops::Range;

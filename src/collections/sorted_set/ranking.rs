@@ -34,11 +34,31 @@ pub trait Ranking {
     /// Appends the members at `ranks`, which lie within `len`, in order.
     fn read(&mut self, ranks: Range<u64>, out: &mut Members) -> Result<()>;
 
+    /// Fails if the caller may not write this member here, before another ranking is changed.
+    fn check_writable(&mut self, _member: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
     /// The members are distinct, and each `old` is what `score` gave.
     fn apply(&mut self, changes: &[Change]) -> Result<()>;
 
     /// As `read`, and removes them.
-    fn take(&mut self, ranks: Range<u64>, out: &mut Members) -> Result<()>;
+    fn take(&mut self, ranks: Range<u64>, out: &mut Members) -> Result<()> {
+        let before = out.len();
+        self.read(ranks, out)?;
+        let mut changes: Vec<_> = out
+            .iter()
+            .skip(before)
+            .map(|point| Change {
+                member: point.member,
+                old: Some(point.score),
+                new: None,
+            })
+            .collect();
+        changes.sort_unstable_by_key(|change| change.member);
+        changes.dedup_by_key(|change| change.member);
+        self.apply(&changes)
+    }
 
     /// Appends about `count` members from `cursor` on, with the guarantee of `ZSCAN`, and returns
     /// the next cursor, which is 0 at the end.

@@ -14,7 +14,7 @@ use crate::collections::Kind;
 use crate::error::Result;
 use crate::lifecycle::{Effects, check_kind, read, write};
 use crate::server::{Ctx, EventClass, Str};
-use crate::table::{EntriesMut, Item};
+use crate::table::{EntriesMut, Feature, Item};
 use grammar::{Lifetime, Options};
 
 const NO_FIELD: i64 = -2;
@@ -91,6 +91,7 @@ impl Change {
         allows: impl Fn(&Item) -> bool,
     ) -> Result<()> {
         let codes: Vec<_> = write(ctx, key, EXISTING, fields.iter(), |hash, effects| {
+            hash.supports(Feature::Deadlines)?;
             let mut changed = Vec::new();
             let mut change_one = |field| match hash.get(field)? {
                 None => Ok(NO_FIELD),
@@ -117,6 +118,9 @@ impl Change {
 fn reply_values(ctx: &Ctx, key: &Str, fields: &[Str], change: Option<Change>) -> Result<()> {
     let mut values = Values::default();
     write(ctx, key, EXISTING, fields.iter(), |hash, effects| {
+        if !matches!(change, Some(Change::Delete)) {
+            hash.supports(Feature::Deadlines)?;
+        }
         let mut changed = Vec::new();
         for field in fields {
             if let (Some(item), Some(change)) = (values.fetch(hash, field)?, change)
@@ -152,6 +156,7 @@ pub fn persist(ctx: &Ctx, args: &[Str]) -> Result<()> {
 
 pub fn time_left(ctx: &Ctx, args: &[Str], clock: Clock) -> Result<()> {
     let times: Vec<_> = read(ctx, &args[0], Kind::Hash, |hash| {
+        hash.supports(Feature::Deadlines)?;
         let show = |item: Item| {
             item.deadline
                 .map_or(NO_DEADLINE, |deadline| clock.show(ctx, deadline))
@@ -188,6 +193,7 @@ pub fn set_and_expire(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let (pairs, _) = words.as_chunks();
     let fields = pairs.iter().map(|[field, _]| field);
     let is_set = write(ctx, &args[0], CREATING, fields.clone(), |hash, effects| {
+        hash.supports(Feature::Deadlines)?;
         let keeps = lifetime == Some(Lifetime::Keep);
         if must_exist.is_some() || keeps {
             for field in fields.clone() {

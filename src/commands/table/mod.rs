@@ -3,6 +3,7 @@
 
 mod expiry;
 mod hash;
+mod layouts;
 #[cfg(test)]
 mod reference;
 mod set;
@@ -60,6 +61,11 @@ pub const FAMILIES: &[Family] = &[
         title: "Inspection and upkeep",
         category: "hash",
         commands: upkeep::COMMANDS,
+    },
+    Family {
+        title: "Layouts and migration",
+        category: "hash",
+        commands: layouts::COMMANDS,
     },
 ];
 

@@ -1,0 +1,77 @@
+//! Checking a layout against a sample of the data that is there.
+
+use super::walk::{kind_of, scan_keyspace};
+use super::{Layout, Plain, Purpose};
+use crate::error::{Error, Quoted, Result};
+use crate::server::{Ctx, KeyKind, Right, Rights};
+
+/// The sample's bounds, which keep it to a few milliseconds on any keyspace.
+const MOST_SEARCHED: u64 = 20_000;
+const MOST_KEYS: usize = 64;
+const SEARCH_STEP: u64 = 200;
+
+pub fn check_sample(ctx: &Ctx, layout: &Layout, rights: &Rights) -> Result<()> {
+    let mut keys = Vec::new();
+    if let Some(total) = layout.listed_keys() {
+        keys.extend(
+            (0..total)
+                .step_by(total.div_ceil(MOST_KEYS as u64 / 2) as usize)
+                .map(|index| layout.listed_key(index)),
+        );
+        keys.extend(layout.keys_past_the_end());
+        keys.retain(|key| kind_of(ctx, key) != KeyKind::Absent);
+    }
+    let plain = Plain::new(ctx, layout, rights, Purpose::Read);
+    if let Some(key) = layout.only_key() {
+        let is_there = plain.open(key, Right::Read)?.is_some();
+        return if is_there || keys.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::WrongType)
+        };
+    }
+    let (mut cursor, pattern) = (0, layout.pattern());
+    for _ in 0..MOST_SEARCHED / SEARCH_STEP {
+        let (found, next) = scan_keyspace(ctx, cursor, SEARCH_STEP, Some(&pattern))?;
+        keys.extend(
+            found
+                .into_iter()
+                .filter(|key| layout.names(key))
+                .take(MOST_KEYS),
+        );
+        cursor = next;
+        if cursor == 0 || keys.len() >= MOST_KEYS {
+            break;
+        }
+    }
+
+    let (own, others): (Vec<_>, Vec<_>) = keys
+        .iter()
+        .partition(|key| kind_of(ctx, key) == layout.key_kind());
+    if layout.key_kind() == KeyKind::Hash {
+        for key in &own {
+            if let Some(stray) = plain
+                .read(key, 0, 32)?
+                .0
+                .iter()
+                .find(|one| one.field.is_none())
+            {
+                return Err(Error::Misplaced(Quoted::new(&stray.name), Quoted::new(key)));
+            }
+        }
+    }
+    // Keys of other types are left alone, unless they look like the data in another layout.
+    let (rival, name) = if layout.key_kind() == KeyKind::Hash {
+        (KeyKind::String, "string")
+    } else {
+        (KeyKind::Hash, "hash")
+    };
+    let rivals: Vec<_> = others
+        .into_iter()
+        .filter(|key| kind_of(ctx, key) == rival)
+        .collect();
+    match rivals.first() {
+        Some(key) if own.is_empty() => Err(Error::OtherLayout(Quoted::new(key), name)),
+        _ => Ok(()),
+    }
+}

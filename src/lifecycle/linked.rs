@@ -1,0 +1,286 @@
+//! Opening a collection that has entries outside its table, and replicating a write to it.
+
+use std::borrow::Cow;
+
+use super::{Effects, cluster, inspect, modify, steps};
+use crate::codec::Batch;
+use crate::codec::wire::Reader;
+use crate::collections::{Body, Header, Kind, Merged, Native, Ranking, RankingJournal};
+use crate::error::{Error, Quoted, Result};
+use crate::layouts::{Flow, Journal, Layout, Link, Linked, Old, Outside, Plain, Purpose, Sides};
+use crate::server::{Caller, Ctx, KeyKind, Mode, Str};
+use crate::table::{Auto, Stem, Tag};
+
+/// Opening a key of another slot inside a command would corrupt the server's keyspace.
+pub(super) fn check_slot(ctx: &Ctx, key: &[u8], layout: &Layout) -> Result<()> {
+    let is_same = || {
+        layout
+            .slot_name()
+            .is_some_and(|name| Tag::of_key(name) == Tag::of_key(key))
+    };
+    if !ctx.is_cluster() || is_same() {
+        Ok(())
+    } else {
+        Err(Error::LayoutSlot)
+    }
+}
+
+pub(super) fn old_name(stem: &Stem) -> Str {
+    Str::new(&stem.shard(Old::SHARD))
+}
+
+fn old_exists(ctx: &Ctx, stem: &Stem) -> bool {
+    ctx.open(&old_name(stem), Mode::Quiet).kind() != KeyKind::Absent
+}
+
+/// Once the old collection is drained, its absent key stands in as an empty native one.
+fn is_repack(ctx: &Ctx, stem: &Stem, link: &Link) -> bool {
+    link.old().is_some_and(|old| old.is_sharded) && old_exists(ctx, stem)
+}
+
+/// Fails unless all that lies outside the table is here. No count says so, as one does for a shard.
+#[inline]
+fn check_whole(ctx: &Ctx, key: &[u8], stem: &Stem, link: &Link) -> Result<()> {
+    if ctx.is_cluster() && ctx.is_primary() && !ctx.is_replay() {
+        cluster::check_whole(ctx, stem)?;
+    }
+    match &link.outside {
+        Outside::Shared(layout) => check_slot(ctx, key, layout),
+        Outside::Old(old) if old.exists && !old.may_expire && !old_exists(ctx, stem) => {
+            Err(Error::MissingShard(Quoted::new(&old_name(stem))))
+        }
+        Outside::Old(_) => Ok(()),
+    }
+}
+
+/// One opening of a linked collection, by one caller.
+pub struct Opening<'a> {
+    ctx: &'a Ctx,
+    key: &'a Str,
+    caller: &'a Caller,
+    writes: bool,
+    /// What was done to the table.
+    changes: Batch,
+}
+
+impl<'a> Opening<'a> {
+    #[inline]
+    pub fn new(ctx: &'a Ctx, key: &'a Str, caller: &'a Caller, writes: bool) -> Self {
+        Self {
+            ctx,
+            key,
+            caller,
+            writes,
+            changes: Batch::default(),
+        }
+    }
+
+    /// Runs `work` on both sides of a hash or set.
+    #[inline]
+    pub fn entries<R>(
+        &mut self,
+        header: &mut Header,
+        work: impl FnOnce(&mut Linked) -> Result<R>,
+    ) -> Result<R> {
+        let (ctx, writes, kind) = (self.ctx, self.writes, header.kind());
+        let Header {
+            stem,
+            body,
+            link: Some(link),
+            ..
+        } = header
+        else {
+            return Err(Error::WrongType);
+        };
+        check_whole(ctx, self.key, stem, link)?;
+        let (table, changes) = (body.table_mut().ok_or(Error::WrongType)?, &mut self.changes);
+        let mut went_back = false;
+        let run = |mut linked: Linked| {
+            let result = work(&mut linked);
+            went_back = linked.went_back;
+            result
+        };
+        let result = if is_repack(ctx, stem, link) {
+            with_old(ctx, stem, kind, writes, |old, old_changes| {
+                let old = Journal {
+                    table: old.auto(ctx, writes)?,
+                    changes: old_changes,
+                };
+                let new = Journal {
+                    table: Auto::new(ctx, stem, table, writes),
+                    changes,
+                };
+                run(Linked::new(Sides::Repack(old, new), link))
+            })
+        } else {
+            let (layout, caller) = outside(stem, kind, link, self.caller)?;
+            let rights = ctx.rights(caller);
+            let plain = |purpose| Plain::new(ctx, &layout, &rights, purpose);
+            let table = Journal {
+                table: Auto::new(ctx, stem, table, writes),
+                changes,
+            };
+            let sides = match link.flow {
+                Flow::View => Sides::View(plain(if writes {
+                    Purpose::Write
+                } else {
+                    Purpose::Read
+                })),
+                Flow::Inward => Sides::Inward(plain(Purpose::Drain), table),
+                Flow::Outward => Sides::Outward(table, plain(Purpose::Write)),
+            };
+            run(Linked::new(sides, link))
+        };
+        if went_back {
+            link.restart_scans();
+        }
+        result
+    }
+
+    /// Runs `work` on both sides of a sorted set.
+    pub fn ranking<R>(
+        &mut self,
+        header: &mut Header,
+        work: impl FnOnce(&mut Merged) -> Result<R>,
+    ) -> Result<R> {
+        let (ctx, writes, kind) = (self.ctx, self.writes, header.kind());
+        let Header {
+            stem,
+            body: Body::SortedSet(set),
+            link: Some(link),
+            ..
+        } = header
+        else {
+            return Err(Error::WrongType);
+        };
+        check_whole(ctx, self.key, stem, link)?;
+        let own = &mut RankingJournal {
+            set: &mut set.open(ctx, stem, writes),
+            changes: &mut self.changes,
+        };
+        let run = |other: &mut dyn Ranking| {
+            let (source, target): (&mut dyn Ranking, &mut dyn Ranking) =
+                if link.flow == Flow::Outward {
+                    (own, other)
+                } else {
+                    (other, own)
+                };
+            work(&mut Merged {
+                source,
+                target,
+                link,
+            })
+        };
+        if is_repack(ctx, stem, link) {
+            return with_old(ctx, stem, kind, writes, |old, changes| {
+                let Body::SortedSet(set) = &mut old.body else {
+                    return Err(Error::WrongType);
+                };
+                run(&mut RankingJournal {
+                    set: &mut set.open(ctx, &old.stem, writes),
+                    changes,
+                })
+            });
+        }
+        let (layout, caller) = outside(stem, kind, link, self.caller)?;
+        let rights = ctx.rights(caller);
+        let plain = Plain::new(ctx, &layout, &rights, Purpose::Read);
+        run(&mut Native::open(
+            ctx,
+            layout.only_key().ok_or(Error::WrongType)?,
+            plain,
+        )?)
+    }
+
+    /// Ends a write: replicates the link and the table's changes, in place of the running command.
+    pub fn commit(self, header: &mut Header, effects: &mut Effects) {
+        if !effects.is_changed() && self.changes.len() == 0 {
+            return;
+        }
+        if let Some(Link {
+            outside: Outside::Old(old),
+            ..
+        }) = header.link.as_deref_mut()
+        {
+            old.exists = old_exists(self.ctx, &header.stem);
+        }
+        replicate(self.ctx, self.key, header, &self.changes, effects);
+    }
+}
+
+/// The plain keys of a link, and whose rights count for them.
+#[inline]
+fn outside<'a>(
+    stem: &Stem,
+    kind: Option<Kind>,
+    link: &'a Link,
+    caller: &'a Caller,
+) -> Result<(Cow<'a, Layout>, &'a Caller)> {
+    Ok(match link.layout() {
+        Some(layout) => (Cow::Borrowed(layout), caller),
+        None => (
+            Cow::Owned(Layout::single(
+                kind.ok_or(Error::WrongType)?.native(),
+                &old_name(stem),
+            )),
+            &Caller::Server,
+        ),
+    })
+}
+
+/// Runs `work` on the collection that is being repacked, and replicates the changes that it notes.
+fn with_old<R>(
+    ctx: &Ctx,
+    stem: &Stem,
+    kind: Option<Kind>,
+    writes: bool,
+    work: impl FnOnce(&mut Header, &mut Batch) -> Result<R>,
+) -> Result<R> {
+    let (name, mut changes) = (old_name(stem), Batch::default());
+    let damaged = || Error::DamagedShard(Quoted::new(&name));
+    let is_sound = |old: &&mut Header| old.kind() == kind && old.link.is_none() && !old.is_lost();
+    if !writes {
+        return inspect(ctx, &name, |old| {
+            work(old.filter(is_sound).ok_or_else(damaged)?, &mut changes)
+        });
+    }
+    modify(ctx, &name, None, |old, effects| {
+        let old = old.filter(is_sound).ok_or_else(damaged)?;
+        let result = work(old, &mut changes);
+        if changes.len() > 0 {
+            replicate(ctx, &name, old, &changes, effects);
+        }
+        Ok(result)
+    })?
+}
+
+fn replicate(ctx: &Ctx, key: &[u8], header: &Header, changes: &Batch, effects: &mut Effects) {
+    let mut link = Vec::new();
+    header.link.iter().for_each(|own| own.write(&mut link));
+    ctx.replicate(
+        steps::COMMAND,
+        [key, steps::EDIT.to_bytes(), &link]
+            .into_iter()
+            .chain(changes.iter()),
+    );
+    effects.replicated();
+}
+
+/// Applies what `replicate` sent.
+pub(super) fn replay(ctx: &Ctx, key: &Str, link: &[u8], changes: &[Str]) -> Result<()> {
+    let link = (!link.is_empty())
+        .then(|| Link::read(&mut Reader(link)).ok_or(Error::Syntax))
+        .transpose()?;
+    modify(ctx, key, None, |header, effects| {
+        let header = header.ok_or(Error::WrongType)?;
+        match &mut header.body {
+            Body::SortedSet(set) => {
+                RankingJournal::replay(&mut set.open(ctx, &header.stem, true), changes)?
+            }
+            _ => Journal::replay(&mut header.auto(ctx, true)?, changes)?,
+        }
+        header.link = link.map(Box::new);
+        effects.changed_quietly();
+        Ok(())
+    })
+}
