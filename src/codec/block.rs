@@ -1,12 +1,12 @@
 //! Several entries in one hash value: a block of neighbouring ids, or a bucket of lone ones.
 //!
 //! ```text
-//! block   = [SPILLED bitmap] [PRESENT bitmap | LONE + slot] cells     all 8 slots if neither
+//! block   = [SPILLED bitmap] [PRESENT bitmap | FIRST + count | LONE + slot] cells
 //! bucket  = count keys:column cells
 //! cells   = [DEADLINES column | SOME_DEADLINES column] values         nothing for no rows
 //! values  = column | SAME value | EQUAL_LENGTHS value... | LENGTHS length... value...
 //! ```
-//! With `SOME_DEADLINES` the column's least value stands for no deadline. `LENGTHS` leaves out
+//! A block without a word on its slots has all 16. With `SOME_DEADLINES` the column's least value stands for no deadline. `LENGTHS` leaves out
 //! the last length.
 
 use arrayvec::ArrayVec;
@@ -17,7 +17,7 @@ use super::{Bytes, Cell, Deadline, Id, Value};
 
 /// The longest block or bucket, whatever the server allows.
 pub const MAX_BYTES: usize = 64;
-pub const MAX_ROWS: usize = 32;
+pub const MAX_ROWS: usize = column::MAX_LEN - 1;
 
 const SAME: u8 = column::BASED + 1;
 const EQUAL_LENGTHS: u8 = SAME + 1;
@@ -26,7 +26,8 @@ const DEADLINES: u8 = SAME + 3;
 const SOME_DEADLINES: u8 = SAME + 4;
 const SPILLED: u8 = SAME + 5;
 const PRESENT: u8 = SAME + 6;
-const LONE: u8 = 0xF8;
+const FIRST: u8 = 0xE0;
+const LONE: u8 = FIRST + Id::SLOTS;
 
 /// An entry of a block, whose key is its slot, or of a bucket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,17 +40,25 @@ pub struct Row<'a> {
 pub type Rows<'a> = ArrayVec<Row<'a>, { MAX_ROWS + 1 }>;
 
 #[inline]
-pub fn write_block(rows: &[Row], spilled: u8, out: &mut Bytes) {
+pub fn write_block(rows: &[Row], spilled: u16, out: &mut Bytes) {
     if spilled != 0 {
-        out.extend_from_slice(&[SPILLED, spilled]);
+        out.push(SPILLED);
+        out.extend(spilled.to_le_bytes());
     }
     match rows {
         [row] => out.push(LONE + row.key as u8),
         _ if rows.len() == Id::SLOTS.into() => {}
-        _ => out.extend_from_slice(&[
-            PRESENT,
-            rows.iter().fold(0, |slots, row| slots | 1 << row.key),
-        ]),
+        _ if rows.last().is_none_or(|last| last.key < rows.len() as i64) => {
+            out.push(FIRST + rows.len() as u8)
+        }
+        _ => {
+            out.push(PRESENT);
+            out.extend(
+                rows.iter()
+                    .fold(0u16, |slots, row| slots | 1 << row.key)
+                    .to_le_bytes(),
+            );
+        }
     }
     write_cells(rows, out);
 }
@@ -57,9 +66,20 @@ pub fn write_block(rows: &[Row], spilled: u8, out: &mut Bytes) {
 pub fn write_bucket(rows: &[Row], out: &mut Bytes) {
     if !rows.is_empty() {
         out.push(rows.len() as u8);
-        column::write(rows.iter().map(|row| row.key), out);
+        write_column(rows, |row| Some(row.key), out);
         write_cells(rows, out);
     }
+}
+
+/// Writes a column if every row has a number for it.
+#[inline]
+fn write_column(rows: &[Row], number: impl Fn(&Row) -> Option<i64>, out: &mut Bytes) -> Option<()> {
+    let mut numbers = ArrayVec::<_, { column::MAX_LEN }>::new();
+    for row in rows {
+        numbers.push(number(row)?);
+    }
+    column::write(&numbers, out);
+    Some(())
 }
 
 #[inline]
@@ -70,15 +90,18 @@ fn write_cells(rows: &[Row], out: &mut Bytes) {
     if let Some(earliest) = rows.iter().filter_map(|row| row.cell.deadline).min() {
         let all = rows.iter().all(|row| row.cell.deadline.is_some());
         out.push(if all { DEADLINES } else { SOME_DEADLINES });
-        let stored = |row: &Row| row.cell.deadline.map_or(earliest.get() - 1, Deadline::get) as i64;
-        column::write(rows.iter().map(stored), out);
+        write_column(
+            rows,
+            |row| Some(row.cell.deadline.map_or(earliest.get() - 1, Deadline::get) as i64),
+            out,
+        );
     }
     let integer = |row: &Row| match row.cell.value {
         Value::Integer(value) => Some(value),
         Value::Packed(_) => None,
     };
-    if rows.iter().all(|row| integer(row).is_some()) {
-        return column::write(rows.iter().map(|row| integer(row).unwrap_or(0)), out);
+    if write_column(rows, integer, out).is_some() {
+        return;
     }
     let last = last.cell.value;
     if others.iter().all(|row| row.cell.value == last) {
@@ -96,7 +119,7 @@ fn write_cells(rows: &[Row], out: &mut Bytes) {
 
 #[derive(Clone, Copy)]
 enum Keys<'a> {
-    Slots(u8),
+    Slots(u16),
     Listed(Column<'a>),
 }
 
@@ -111,7 +134,7 @@ enum Values<'a> {
 /// A stored block or bucket, from which single rows can be read.
 pub struct Block<'a> {
     /// The slots of a block whose entries have fields of their own.
-    pub spilled: u8,
+    pub spilled: u16,
     count: usize,
     keys: Keys<'a>,
     /// The column, and its value for no deadline.
@@ -132,14 +155,15 @@ impl<'a> Block<'a> {
     pub fn read_block(bytes: &'a [u8]) -> Option<Self> {
         let mut reader = Reader(bytes);
         let spilled = if reader.skip(SPILLED) {
-            reader.byte()?
+            u16::from_le_bytes(reader.array()?)
         } else {
             0
         };
         let slots = match *reader.0.first()? {
-            PRESENT => reader.array::<2>()?[1],
             LONE.. => 1 << (reader.byte()? - LONE),
-            _ => u8::MAX,
+            FIRST.. => (1 << (reader.byte()? - FIRST)) - 1,
+            _ if reader.skip(PRESENT) => u16::from_le_bytes(reader.array()?),
+            _ => u16::MAX,
         };
         let block = Self::read_cells(reader, Keys::Slots(slots), slots.count_ones() as usize)?;
         (slots & spilled == 0).then_some(Self { spilled, ..block })
@@ -217,14 +241,20 @@ impl<'a> Block<'a> {
     }
 
     #[inline]
-    pub fn cell(&self, index: usize) -> Option<Cell<'a>> {
-        let deadline = match self
+    fn deadline(&self, index: usize) -> Option<Option<Deadline>> {
+        match self
             .deadlines
             .map(|(column, never)| (column.get(index), never))
         {
-            Some((stored, never)) if Some(stored) != never => Some(Deadline::new(stored as u64)?),
-            _ => None,
-        };
+            Some((stored, never)) if Some(stored) != never => {
+                Deadline::new(stored as u64).map(Some)
+            }
+            _ => Some(None),
+        }
+    }
+
+    #[inline(always)]
+    pub fn cell(&self, index: usize) -> Option<Cell<'a>> {
         let value = match self.values {
             Values::Integers(column) => Value::Integer(column.get(index)),
             Values::Same(value) => Value::read(value)?,
@@ -239,31 +269,52 @@ impl<'a> Block<'a> {
                 )?
             }
         };
-        Some(Cell { value, deadline })
+        Some(Cell {
+            value,
+            deadline: self.deadline(index)?,
+        })
+    }
+
+    /// Changes one row in `copy`, a copy of the stored bytes, if the new cell takes the old one's
+    /// space. That saves decoding the other rows.
+    #[inline]
+    pub fn patch(&self, index: usize, cell: Cell, copy: &mut [u8]) -> Option<()> {
+        (self.deadline(index)? == cell.deadline).then_some(())?;
+        match (self.values, cell.value) {
+            (Values::Integers(column), Value::Integer(value)) => column.patch(index, value, copy),
+            (Values::Equal(len, values), Value::Packed(value)) if value.len() == len => {
+                let start = copy.len() - values.len() + index * len;
+                copy[start..start + len].copy_from_slice(value);
+                Some(())
+            }
+            _ => None,
+        }
     }
 
     /// Decodes all rows into `rows`, which must be empty.
     #[inline]
     pub fn read_rows(&self, rows: &mut Rows<'a>) -> Option<()> {
-        let mut slots = if let Keys::Slots(slots) = self.keys {
-            slots
-        } else {
-            0
-        };
-        for index in 0..self.count {
-            let key = match self.keys {
-                Keys::Listed(keys) => keys.get(index),
-                Keys::Slots(_) => slots.trailing_zeros().into(),
-            };
-            slots &= slots.wrapping_sub(1);
-            if rows.last().is_some_and(|last| last.key >= key) {
-                return None;
+        match self.keys {
+            Keys::Slots(mut slots) => {
+                for index in 0..self.count {
+                    rows.push(Row {
+                        key: slots.trailing_zeros().into(),
+                        cell: self.cell(index)?,
+                    });
+                    slots &= slots - 1;
+                }
+                Some(())
             }
-            rows.push(Row {
-                key,
-                cell: self.cell(index)?,
-            });
+            Keys::Listed(keys) => {
+                for index in 0..self.count {
+                    rows.push(Row {
+                        key: keys.get(index),
+                        cell: self.cell(index)?,
+                    });
+                }
+                rows.is_sorted_by(|first, second| first.key < second.key)
+                    .then_some(())
+            }
         }
-        Some(())
     }
 }

@@ -61,6 +61,19 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The user's bytes.
+    #[inline]
+    pub fn to_bytes(self) -> Option<Bytes> {
+        let mut buffer = Bytes::new();
+        let raw = self.unpack(&mut buffer)?;
+        match self {
+            Self::Packed(packed) if packed.as_ptr_range().end == raw.as_ptr_range().end => {
+                Some(Bytes::from_slice(raw))
+            }
+            _ => Some(buffer),
+        }
+    }
+
     /// The length of the binary form.
     pub fn len(self) -> usize {
         match self {

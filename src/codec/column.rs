@@ -9,12 +9,13 @@ use super::wire::{Reader, write_varint};
 
 /// Takes the place of the width when a base follows. No column starts with a higher byte.
 pub const BASED: u8 = 65;
+pub const MAX_LEN: usize = 33;
 
 #[inline]
-pub fn write(values: impl ExactSizeIterator<Item = i64> + Clone, out: &mut Bytes) {
+pub fn write(values: &[i64], out: &mut Bytes) {
     let (min, max) = values
-        .clone()
-        .fold((i64::MAX, i64::MIN), |(min, max), value| {
+        .iter()
+        .fold((i64::MAX, i64::MIN), |(min, max), &value| {
             (min.min(value), max.max(value))
         });
     let (plain, spread) = (bit_len(max as u64), bit_len(max.wrapping_sub(min) as u64));
@@ -27,18 +28,20 @@ pub fn write(values: impl ExactSizeIterator<Item = i64> + Clone, out: &mut Bytes
         (0, plain)
     };
     out.push(width as u8);
-    let end = out.len() + (width * values.len()).div_ceil(8);
-    let (mut pending, mut bits) = (0u128, 0);
+    let mut words = [[0; 8]; MAX_LEN + 1];
+    let (mut pending, mut bits, mut filled) = (0u64, 0, 0);
     for value in values {
-        pending |= u128::from(value.wrapping_sub(base) as u64) << bits;
+        let distance = value.wrapping_sub(base) as u64;
+        pending |= distance << bits;
         bits += width;
         if bits >= 64 {
-            out.extend_from_slice(&(pending as u64).to_le_bytes());
-            pending >>= 64;
-            bits -= 64;
+            words[filled] = pending.to_le_bytes();
+            (bits, filled) = (bits - 64, filled + 1);
+            pending = distance.unbounded_shr((width - bits) as u32);
         }
     }
-    out.extend_from_slice(&pending.to_le_bytes()[..end - out.len()]);
+    words[filled] = pending.to_le_bytes();
+    out.extend_from_slice(&words.as_flattened()[..(width * values.len()).div_ceil(8)]);
 }
 
 #[derive(Clone, Copy)]
@@ -64,26 +67,47 @@ impl<'a> Column<'a> {
         })
     }
 
+    fn mask(&self) -> u64 {
+        u64::MAX.unbounded_shr(64 - self.width as u32)
+    }
+
     /// `index` is below the count that the column was read with.
     #[inline]
     pub fn get(&self, index: usize) -> i64 {
         let start = index * self.width;
-        // Loads a whole word where there is one, from the end if the value lies near it.
-        let word = match self.bits.len().checked_sub(16) {
-            Some(last) => {
+        let word = match self.bits.len().checked_sub(8) {
+            // One load holds the value; near the end it starts earlier.
+            Some(last) if self.width <= 56 => {
                 let at = last.min(start / 8);
-                let bytes = self.bits[at..at + 16].try_into().expect("16 bytes");
-                u128::from_le_bytes(bytes) >> (start - at * 8)
+                u64::from_le_bytes(self.bits[at..at + 8].try_into().expect("8 bytes"))
+                    >> (start - at * 8)
             }
-            None => {
-                self.bits
-                    .iter()
+            _ => {
+                let bytes = self.bits[start / 8..].iter().take(9);
+                (bytes
                     .rev()
                     .fold(0, |word, &byte| word << 8 | u128::from(byte))
-                    >> start
+                    >> (start % 8)) as u64
             }
         };
-        self.base
-            .wrapping_add((word & ((1 << self.width) - 1)) as i64)
+        self.base.wrapping_add((word & self.mask()) as i64)
+    }
+
+    /// Changes one value in `copy`, which ends with this column, if the width allows.
+    #[inline]
+    pub fn patch(&self, index: usize, value: i64, copy: &mut [u8]) -> Option<()> {
+        let distance = u64::try_from(value.checked_sub(self.base)?)
+            .ok()
+            .filter(|&distance| distance <= self.mask())?;
+        let start = (copy.len() - self.bits.len()) * 8 + index * self.width;
+        let flipped =
+            u128::from(distance ^ self.get(index).wrapping_sub(self.base) as u64) << (start % 8);
+        for (byte, flips) in copy[start / 8..]
+            .iter_mut()
+            .zip(&flipped.to_le_bytes()[..9])
+        {
+            *byte ^= flips;
+        }
+        Some(())
     }
 }

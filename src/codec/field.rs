@@ -22,7 +22,7 @@ fn unmix(mut value: u64) -> u64 {
     value
 }
 
-/// A field that is a canonical decimal. Eight neighbours form a group and share a hash, which
+/// A field that is a canonical decimal. Sixteen neighbours form a group and share a hash, which
 /// names the group without loss: a shard's index gives its low bits, so only the rest is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Id {
@@ -32,7 +32,7 @@ pub struct Id {
 }
 
 impl Id {
-    pub const SLOT_BITS: u32 = 3;
+    pub const SLOT_BITS: u32 = 4;
     pub const SLOTS: u8 = 1 << Self::SLOT_BITS;
 
     /// The id whose hash is `rest` above the `depth` bits of `low`, if there is one.
@@ -44,10 +44,6 @@ impl Id {
         };
         let is_minus_zero = negative && id.hash == 0 && slot == 0;
         (rest.leading_zeros() >= depth + Self::SLOT_BITS && !is_minus_zero).then_some(id)
-    }
-
-    pub fn is_in_group_of(self, other: Self) -> bool {
-        (self.hash, self.negative) == (other.hash, other.negative)
     }
 
     pub(super) fn write_decimal(self, out: &mut Bytes) {

@@ -4,7 +4,7 @@
 //! blocks above them, spills below 0. Larger ones are in binary behind a tag. Text can be neither,
 //! since a field that is a decimal is an id, and one that starts with a tag is escaped.
 
-use super::number::{parse_signed, read_binary, write_binary, write_decimal};
+use super::number::{parse_signed, read_binary, write_binary};
 use super::{Bytes, Id, tag};
 
 pub const MAX_BUCKET_BITS: u8 = 5;
@@ -17,7 +17,7 @@ const DECIMALS: u64 = (1 << 31) - BUCKETS;
 pub enum Name<'a> {
     /// Ids without a neighbour, from many groups.
     Bucket(u8),
-    /// The entries of one group.
+    /// Neighbouring entries of one group. Where groups are cut up, `rest` also says which part.
     Block { rest: u64, negative: bool },
     /// One entry that did not fit in its block.
     Spill { rest: u64, negative: bool, slot: u8 },
@@ -26,37 +26,34 @@ pub enum Name<'a> {
 }
 
 impl<'a> Name<'a> {
+    /// Passes the stored name to `use_name`.
     #[inline]
-    pub fn encode<'b>(self, buffer: &'b mut Bytes) -> &'b [u8]
-    where
-        'a: 'b,
-    {
-        let (tag, negative, number) = match self {
-            Self::Text(packed) => return packed,
-            Self::Bucket(index) => {
-                write_decimal(index, buffer);
-                return buffer;
-            }
-            Self::Block { rest, negative } => (tag::BLOCKS, negative, rest),
+    pub fn with_bytes<R>(self, use_name: impl FnOnce(&[u8]) -> R) -> R {
+        let (tag, negative, number, decimal) = match self {
+            Self::Text(packed) => return use_name(packed),
+            Self::Bucket(index) => (0, false, 0, index.into()),
+            Self::Block { rest, negative } => (
+                tag::BLOCKS,
+                negative,
+                rest,
+                rest.wrapping_add(BUCKETS) as i32,
+            ),
             Self::Spill {
                 rest,
                 negative,
                 slot,
-            } => (
-                tag::SPILLS,
-                negative,
-                rest << Id::SLOT_BITS | u64::from(slot),
-            ),
+            } => {
+                let number = rest << Id::SLOT_BITS | u64::from(slot);
+                (tag::SPILLS, negative, number, !(number as i32))
+            }
         };
         if negative || number >= DECIMALS {
-            buffer.push(tag + u8::from(negative));
-            write_binary(number, buffer);
-        } else if tag == tag::BLOCKS {
-            write_decimal((number + BUCKETS) as u32, buffer);
+            let mut name = Bytes::from_elem(tag + u8::from(negative), 1);
+            write_binary(number, &mut name);
+            use_name(&name)
         } else {
-            write_decimal(!(number as i32), buffer);
+            use_name(itoa::Buffer::new().format(decimal).as_bytes())
         }
-        buffer
     }
 
     pub fn decode(bytes: &'a [u8]) -> Option<Self> {

@@ -51,7 +51,7 @@ fn hex_uuids_and_plain_text_get_shorter() {
 fn names_come_back_and_never_clash() {
     let mut rng = Rng::with_seed(2);
     for _ in 0..20_000 {
-        let (rest, negative, slot) = (rng.u64(..) >> rng.u32(3..64), rng.bool(), rng.u8(..8));
+        let (rest, negative, slot) = (rng.u64(..) >> rng.u32(4..64), rng.bool(), rng.u8(..16));
         for name in [
             Name::Bucket(rng.u8(..32)),
             Name::Block { rest, negative },
@@ -61,7 +61,7 @@ fn names_come_back_and_never_clash() {
                 slot,
             },
         ] {
-            assert_eq!(Name::decode(name.encode(&mut Bytes::new())), Some(name));
+            name.with_bytes(|bytes| assert_eq!(Name::decode(bytes), Some(name)));
         }
     }
 }
@@ -92,7 +92,9 @@ fn blocks_and_buckets_come_back_and_garbage_is_refused_without_a_panic() {
                 .map(|_| rng.i64(..) >> rng.u32(..64))
                 .collect()
         } else {
-            (0..8).filter(|_| round % 3 == 0 || rng.bool()).collect()
+            (0..rng.i64(..=16))
+                .filter(|_| round % 3 == 0 || rng.bool())
+                .collect()
         };
         keys.sort_unstable();
         keys.dedup();
@@ -124,7 +126,7 @@ fn blocks_and_buckets_come_back_and_garbage_is_refused_without_a_panic() {
             0
         } else {
             keys.iter()
-                .fold(rng.u8(..), |slots, key| slots & !(1 << key))
+                .fold(rng.u16(..), |slots, key| slots & !(1 << key))
         };
         let block = if is_bucket {
             block::write_bucket(&rows, &mut bytes);
@@ -141,6 +143,21 @@ fn blocks_and_buckets_come_back_and_garbage_is_refused_without_a_panic() {
                 .enumerate()
                 .all(|(index, row)| block.find(row.key) == Some(index))
         );
+
+        if let (Some(index), Some(other)) = (rng.choice(0..rows.len()), rng.choice(&rows)) {
+            let (mut copy, mut changed) = (bytes.clone(), rows.clone());
+            if block.patch(index, other.cell, &mut copy).is_some() {
+                changed[index].cell = other.cell;
+            }
+            let block = if is_bucket {
+                Block::read_bucket(&copy)
+            } else {
+                Block::read_block(&copy)
+            };
+            let mut read = Rows::new();
+            block.unwrap().read_rows(&mut read).unwrap();
+            assert_eq!(read, changed);
+        }
 
         read_all(&samples::garbled(&mut rng, &bytes));
         read_all(&samples::noise(&mut rng, 70));

@@ -33,6 +33,12 @@ impl Entries for Unexpired<'_> {
             .filter(|item| is_live(item.deadline, self.now)))
     }
 
+    fn get_each(&mut self, fields: &[&[u8]], visit: &mut dyn FnMut(Option<Item>)) -> Result<()> {
+        self.entries.get_each(fields, &mut |item| {
+            visit(item.filter(|item| is_live(item.deadline, self.now)))
+        })
+    }
+
     fn scan(&mut self, cursor: u64, count: u64, visit: Visit) -> Result<u64> {
         self.entries
             .scan(cursor, count, &mut live_only(self.now, visit))

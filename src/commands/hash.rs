@@ -9,7 +9,7 @@ use crate::collections::Kind;
 use crate::error::{Error, Result};
 use crate::lifecycle::{read, write};
 use crate::server::{Ctx, EventClass, FloatFault, Str};
-use crate::table::{Entries, Item};
+use crate::table::Item;
 
 /// Whether a write to a hash makes the key.
 pub const CREATING: (Kind, bool) = (Kind::Hash, true);
@@ -75,13 +75,9 @@ pub struct Values {
 }
 
 impl Values {
-    /// Adds the value of `field`, and returns its entry.
-    pub fn fetch(&mut self, hash: &mut dyn Entries, field: &[u8]) -> Result<Option<Item>> {
-        let item = hash.get(field)?;
-        self.found
-            .push(item.as_ref().map_or(&[], |item| &item.value));
+    pub fn push(&mut self, item: Option<&Item>) {
+        self.found.push(item.map_or(&[], |item| &item.value));
         self.is_present.push(item.is_some());
-        Ok(item)
     }
 
     pub fn reply(&self, ctx: &Ctx) {
@@ -92,12 +88,23 @@ impl Values {
     }
 }
 
+/// Visits the entry of each field after the key.
+pub fn items(
+    ctx: &Ctx,
+    args: &[Str],
+    kind: Kind,
+    visit: &mut dyn FnMut(Option<Item>),
+) -> Result<()> {
+    let fields: Vec<&[u8]> = args[1..].iter().map(|field| &**field).collect();
+    read(ctx, &args[0], kind, |entries| {
+        entries.get_each(&fields, visit)
+    })
+}
+
 pub fn get_many(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let mut values = Values::default();
-    read(ctx, &args[0], Kind::Hash, |hash| {
-        args[1..]
-            .iter()
-            .try_for_each(|field| values.fetch(hash, field).map(drop))
+    items(ctx, args, Kind::Hash, &mut |item| {
+        values.push(item.as_ref())
     })?;
     values.reply(ctx);
     Ok(())

@@ -4,7 +4,7 @@ use super::arguments::pop_count;
 use super::hash;
 use crate::collections::{Kind, Sample};
 use crate::error::Result;
-use crate::lifecycle::{read, write};
+use crate::lifecycle::write;
 use crate::server::{Ctx, EventClass, Str};
 
 pub fn add(ctx: &Ctx, args: &[Str]) -> Result<()> {
@@ -37,13 +37,11 @@ pub fn remove(ctx: &Ctx, args: &[Str]) -> Result<()> {
 }
 
 pub fn contains_many(ctx: &Ctx, args: &[Str]) -> Result<()> {
-    let found: Vec<_> = read(ctx, &args[0], Kind::Set, |set| {
-        args[1..]
-            .iter()
-            .map(|member| Ok(set.get(member)?.is_some()))
-            .collect()
+    let mut found = Vec::new();
+    hash::items(ctx, args, Kind::Set, &mut |item| {
+        found.push(item.is_some().into())
     })?;
-    ctx.reply_integers(found.into_iter().map(i64::from));
+    ctx.reply_integers(found.into_iter());
     Ok(())
 }
 

@@ -137,11 +137,16 @@ impl HashKey for Key<'_> {
     }
 
     #[inline]
-    fn get(&self, field: &[u8]) -> Option<Str> {
+    fn text(bytes: &[u8]) -> Str {
+        Str::new(bytes)
+    }
+
+    #[inline]
+    fn get_text(&self, field: &Str) -> Option<Str> {
         if self.raw.is_null() {
             return None;
         }
-        let field = Str::new(field);
+
         let mut value: *mut raw::RedisModuleString = ptr::null_mut();
         // SAFETY: the arguments are one field and a place for its value, which is ours to free.
         unsafe {
@@ -151,21 +156,18 @@ impl HashKey for Key<'_> {
     }
 
     #[inline]
-    fn set(&mut self, field: &[u8], value: Option<&[u8]>) {
-        let (field, value) = (Str::new(field), value.map(Str::new));
+    fn set_text(&mut self, field: &Str, value: Option<&Str>) -> bool {
         // The API's sign for deletion is the pointer with address 1.
-        let value = value
-            .as_ref()
-            .map_or(ptr::without_provenance_mut(1), Str::raw);
+        let value = value.map_or(ptr::without_provenance_mut(1), Str::raw);
         // SAFETY: the arguments are one field and its value, which the server copies.
-        unsafe { api!(RedisModule_HashSet)(self.raw, 0, field.raw(), value, END) };
+        unsafe { api!(RedisModule_HashSet)(self.raw, 0, field.raw(), value, END) == 1 }
     }
 
     fn rewrite<'a>(&mut self, fields: impl Iterator<Item = (&'a [u8], &'a [u8])>) {
         // Under LFU a new key starts cold, so the count of uses is carried over.
         let uses = self.uses();
         self.delete();
-        fields.for_each(|(field, value)| self.set(field, Some(value)));
+        fields.for_each(|(field, value)| _ = self.set(field, Some(value)));
         self.set_uses(uses);
     }
 

@@ -63,17 +63,23 @@ impl HashKey for MemoryHash<'_> {
             .map_or(0, Fields::len)
     }
 
-    fn get(&self, field: &[u8]) -> Option<Vec<u8>> {
+    fn text(bytes: &[u8]) -> Vec<u8> {
+        bytes.to_vec()
+    }
+
+    fn get_text(&self, field: &Vec<u8>) -> Option<Vec<u8>> {
         self.memory.0.borrow().get(&self.name)?.get(field).cloned()
     }
 
-    fn set(&mut self, field: &[u8], value: Option<&[u8]>) {
+    fn set_text(&mut self, field: &Vec<u8>, value: Option<&Vec<u8>>) -> bool {
+        let existed = self.get_text(field).is_some();
         self.change(|fields| {
             match value {
-                Some(value) => fields.insert(field.to_vec(), value.to_vec()),
+                Some(value) => fields.insert(field.clone(), value.clone()),
                 None => fields.remove(field),
             };
         });
+        existed
     }
 
     fn rewrite<'a>(&mut self, new: impl Iterator<Item = (&'a [u8], &'a [u8])>) {

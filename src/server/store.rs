@@ -24,9 +24,22 @@ pub trait HashKey {
     type Value: Deref<Target = [u8]>;
 
     fn len(&self) -> usize;
-    fn get(&self, field: &[u8]) -> Option<Self::Value>;
-    /// Sets a field, or with `None` removes it.
-    fn set(&mut self, field: &[u8], value: Option<&[u8]>);
+    /// Bytes in the form that the keyspace takes, for a field that is used more than once.
+    fn text(bytes: &[u8]) -> Self::Value;
+    fn get_text(&self, field: &Self::Value) -> Option<Self::Value>;
+    /// Sets a field, or with `None` removes it. Says whether it was there.
+    fn set_text(&mut self, field: &Self::Value, value: Option<&Self::Value>) -> bool;
+
+    #[inline]
+    fn get(&self, field: &[u8]) -> Option<Self::Value> {
+        self.get_text(&Self::text(field))
+    }
+
+    #[inline]
+    fn set(&mut self, field: &[u8], value: Option<&[u8]>) -> bool {
+        self.set_text(&Self::text(field), value.map(Self::text).as_ref())
+    }
+
     /// Replaces the hash with a new one, which starts in the compact encoding again.
     fn rewrite<'a>(&mut self, fields: impl Iterator<Item = (&'a [u8], &'a [u8])>);
     /// Visits each field and its value once, in no fixed order.

@@ -1,5 +1,6 @@
 //! A table together with the keys that hold its shards, for the length of one command.
 
+use arrayvec::ArrayVec;
 use smallvec::SmallVec;
 
 use super::position::Entry;
@@ -11,6 +12,8 @@ use crate::server::{HashKey, Store};
 
 /// How many shards stay open, so that a command with many fields opens each once.
 const MOST_OPEN: usize = 256;
+/// How many fields of a long read have their shards opened together.
+const AT_ONCE: usize = 16;
 
 /// Dropping it finishes its writes, so it must go before the command is replicated.
 pub struct Auto<'a, S: Store> {
@@ -18,8 +21,8 @@ pub struct Auto<'a, S: Store> {
     pub(super) stem: &'a Stem,
     pub(super) table: &'a mut Table,
     writable: bool,
-    open_ids: SmallVec<[ShardId; 2]>,
-    open: SmallVec<[OpenHash<S::Hash<'a>>; 1]>,
+    open_ids: SmallVec<[u64; 2]>,
+    open: SmallVec<[OpenHash<S::Hash<'a>>; 2]>,
 }
 
 impl<'a, S: Store> Auto<'a, S> {
@@ -55,7 +58,7 @@ impl<'a, S: Store> Auto<'a, S> {
     /// is missing is an error, never a miss.
     #[inline]
     pub(super) fn shard(&mut self, id: ShardId) -> Result<Shard<'_, S::Hash<'a>>> {
-        let slot = match self.open_ids.iter().rposition(|open| *open == id) {
+        let slot = match self.slot(id) {
             Some(slot) => slot,
             None => self.open_shard(id)?,
         };
@@ -69,22 +72,58 @@ impl<'a, S: Store> Auto<'a, S> {
 
     #[inline]
     fn open_shard(&mut self, id: ShardId) -> Result<usize> {
-        let name = self.stem.shard(id);
-        let hash = self
-            .store
-            .hash(&name, self.writable)
-            .ok_or_else(|| self.damaged(id))?;
-        match hash.len() {
+        let hash = self.open_hash(id)?;
+        self.admit(id, hash.len(), hash)
+    }
+
+    #[inline]
+    fn open_hash(&self, id: ShardId) -> Result<S::Hash<'a>> {
+        self.store
+            .hash(&self.stem.shard(id), self.writable)
+            .ok_or_else(|| self.damaged(id))
+    }
+
+    /// Keeps a shard with `len` fields open, and returns its slot.
+    #[inline]
+    fn admit(&mut self, id: ShardId, len: usize, hash: S::Hash<'a>) -> Result<usize> {
+        match len {
             len if len == self.table.directory(id.series).stats(id.index).fields as usize => {}
-            0 => return Err(Error::MissingShard(Quoted::new(&name))),
+            0 => return Err(Error::MissingShard(Quoted::new(&self.stem.shard(id)))),
             _ => return Err(self.damaged(id)),
         }
         if self.open.len() == MOST_OPEN {
             self.close_all();
         }
-        self.open_ids.push(id);
+        self.open_ids.push(id.to_bits());
         self.open.push(OpenHash::new(hash));
         Ok(self.open.len() - 1)
+    }
+
+    #[inline]
+    fn slot(&self, id: ShardId) -> Option<usize> {
+        self.open_ids.iter().rposition(|&open| open == id.to_bits())
+    }
+
+    /// Opens the shard in which each field is looked for first. Their lengths are read in one
+    /// tight loop, so that the processor waits for their memory once and not once for each.
+    fn open_together(&mut self, fields: &[Field]) -> Result<()> {
+        let mut opened = ArrayVec::<(ShardId, S::Hash<'a>), AT_ONCE>::new();
+        for &field in fields {
+            let mut shards = [Series::Compact, Series::Wide]
+                .into_iter()
+                .map(|series| self.shard_of(series, field));
+            if let Some(id) = shards.find(|&id| self.has_entries(id))
+                && !self.open_ids.contains(&id.to_bits())
+                && opened.iter().all(|(other, _)| *other != id)
+            {
+                opened.push((id, self.open_hash(id)?));
+            }
+        }
+        let lens: ArrayVec<_, AT_ONCE> = opened.iter().map(|(_, hash)| hash.len()).collect();
+        opened
+            .into_iter()
+            .zip(lens)
+            .try_for_each(|((id, hash), len)| self.admit(id, len, hash).map(drop))
     }
 
     pub(super) fn close_all(&mut self) {
@@ -120,7 +159,7 @@ impl<'a, S: Store> Auto<'a, S> {
             let found = if series == Series::Compact {
                 compact::get(&mut shard, field, &read)
             } else {
-                let stored = shard.hash().get(field.whole_name(&mut Bytes::new()));
+                let stored = shard.get_whole(field.whole_name(&mut Bytes::new()));
                 stored.map_or(Some(None), |stored| read(Cell::decode(&stored)?).map(Some))
             };
             if let Some(found) = found.ok_or_else(|| self.damaged(id))? {
@@ -128,6 +167,17 @@ impl<'a, S: Store> Auto<'a, S> {
             }
         }
         Ok(None)
+    }
+
+    #[inline]
+    fn item(&mut self, field: Field) -> Result<Option<Item>> {
+        let read = |cell: Cell| {
+            Some(Item {
+                value: cell.value.to_bytes()?,
+                deadline: cell.deadline,
+            })
+        };
+        Ok(self.find(field, read)?.map(|(_, item)| item))
     }
 
     /// Stores `cell`, or with `None` removes the entry. Says whether it was there.
@@ -159,6 +209,15 @@ impl<'a, S: Store> Auto<'a, S> {
         }
         // A command that changes nothing is not replicated, so it must not resize either.
         if existed || cell.is_some() {
+            if matches!(field, Field::Id(_))
+                && self
+                    .table
+                    .compact
+                    .stats(compact.index)
+                    .has_outgrown_its_shape()
+            {
+                _ = self.reshape(compact);
+            }
             self.resize();
         }
         Ok(existed)
@@ -168,7 +227,7 @@ impl<'a, S: Store> Auto<'a, S> {
         let mut shard = self.shard(self.shard_of(Series::Wide, field))?;
         shard.directory.start();
         let (mut name, mut value) = (Bytes::new(), Bytes::new());
-        let existed = shard.set_wide(
+        let existed = shard.set_whole(
             field.whole_name(&mut name),
             cell.map(|cell| cell.encode(&mut value)),
         );
@@ -199,16 +258,24 @@ impl<S: Store> Entries for Auto<'_, S> {
     }
 
     fn get(&mut self, field: &[u8]) -> Result<Option<Item>> {
-        let read = |cell: Cell| {
-            let value = Bytes::from_slice(cell.value.unpack(&mut Bytes::new())?);
-            Some(Item {
-                value,
-                deadline: cell.deadline,
-            })
-        };
-        Ok(self
-            .find(Field::new(field, &mut Bytes::new()), read)?
-            .map(|(_, item)| item))
+        self.item(Field::new(field, &mut Bytes::new()))
+    }
+
+    fn get_each(&mut self, fields: &[&[u8]], visit: &mut dyn FnMut(Option<Item>)) -> Result<()> {
+        let mut buffers: [Bytes; AT_ONCE] = Default::default();
+        for fields in fields.chunks(AT_ONCE) {
+            buffers.iter_mut().for_each(Bytes::clear);
+            let fields: ArrayVec<_, AT_ONCE> = fields
+                .iter()
+                .zip(&mut buffers)
+                .map(|(field, buffer)| Field::new(field, buffer))
+                .collect();
+            self.open_together(&fields)?;
+            fields
+                .iter()
+                .try_for_each(|field| self.item(*field).map(&mut *visit))?;
+        }
+        Ok(())
     }
 
     fn scan(&mut self, cursor: u64, count: u64, visit: Visit) -> Result<u64> {

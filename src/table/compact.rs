@@ -1,8 +1,8 @@
 //! Reading and changing one entry of a compact shard.
 //!
-//! Text has a field of its own. An id lies in its group's block, or in a spill that the block
-//! points to. In a shard with buckets, an id that is alone in its group may lie in a bucket
-//! instead, and its group then has no block.
+//! Text has a field of its own. An id lies in the block of its neighbours, or in a spill that the block
+//! points to. In a shard with buckets, an id without a neighbour may lie in a bucket instead,
+//! and its block then does not exist.
 //!
 //! `None` means that the shard is not sound. It is returned before anything is changed.
 
@@ -14,8 +14,8 @@ use crate::codec::{Bytes, Cell, Field, Id, Name};
 use crate::server::HashKey;
 
 /// Takes a field's new value, or `None` to remove it.
-pub trait Sink: FnMut(Name, Option<&[u8]>) {}
-impl<F: FnMut(Name, Option<&[u8]>)> Sink for F {}
+pub trait Sink: FnMut(Name<'static>, Option<&[u8]>) {}
+impl<F: FnMut(Name<'static>, Option<&[u8]>)> Sink for F {}
 
 /// Whether a compact shard can hold this entry in a field of its own.
 #[inline]
@@ -51,21 +51,21 @@ pub fn get<H: HashKey, R>(
             {
                 return read(bucket.cell(row)?).map(Some);
             }
-            let Some(bytes) = shard.get(position.block(id)) else {
+            let Some(bytes) = shard.block(id) else {
                 return Some(None);
             };
-            let block = Block::read_block(bytes)?;
-            if let Some(row) = block.find(id.slot.into()) {
+            let (block, key) = (Block::read_block(bytes)?, position.shape.key(id));
+            if let Some(row) = block.find(key) {
                 return read(block.cell(row)?).map(Some);
             }
-            if block.spilled >> id.slot & 1 == 0 {
+            if block.spilled >> key & 1 == 0 {
                 return Some(None);
             }
             position.spill(id)
         }
     };
-    match shard.get(name) {
-        Some(bytes) => read(Cell::decode(bytes)?).map(Some),
+    match name.with_bytes(|name| shard.get_whole(name)) {
+        Some(bytes) => read(Cell::decode(&bytes)?).map(Some),
         None => matches!(name, Name::Text(_)).then_some(None),
     }
 }
@@ -81,7 +81,7 @@ pub fn verify<H: HashKey>(shard: &mut Shard<H>, field: Field) -> Option<()> {
                 &mut Rows::new(),
             )?;
         }
-        read_block(shard.get(shard.position.block(id)), &mut Rows::new())?;
+        read_block(shard.position, shard.block(id), &mut Rows::new())?;
     }
     Some(())
 }
@@ -97,10 +97,7 @@ pub fn set<H: HashKey>(
     let existed = match field {
         Field::Text { packed, .. } => {
             let mut buffer = Bytes::new();
-            shard.set(
-                Name::Text(packed),
-                cell.map(|cell| cell.encode(&mut buffer)),
-            )
+            shard.set_whole(packed, cell.map(|cell| cell.encode(&mut buffer)))
         }
         Field::Id(id) => match shard.position.bucket(id) {
             Some((bucket, key)) => set_by_bucket(shard, id, (bucket, key), cell, limits)?,
@@ -118,36 +115,49 @@ fn set_by_bucket<H: HashKey>(
     cell: Option<Cell>,
     limits: Limits,
 ) -> Option<bool> {
-    let position = shard.position;
-    let stored = shard.get(Name::Bucket(bucket)).map(Bytes::from_slice);
+    let (position, name) = (shard.position, Name::Bucket(bucket));
+    let stored = shard.get(name).map(Bytes::from_slice);
+    if let Some(stored) = &stored
+        && patch(
+            shard,
+            name,
+            (stored, Block::read_bucket(stored)?),
+            key,
+            cell,
+        )
+    {
+        return Some(true);
+    }
     let mut rows = Rows::new();
     read_bucket(position, bucket, stored.as_deref(), &mut rows)?;
     let relative = rows
         .iter()
-        .position(|row| row.key >> Id::SLOT_BITS == key >> Id::SLOT_BITS);
+        .position(|row| (row.key ^ key) >> position.shape.key_bits() == 0);
     let is_alone = match relative {
         Some(row) => rows[row].key == key,
-        None => shard.get(position.block(id)).is_none(),
+        None => !shard.has_block(id),
     };
     let stays_in_bucket = is_alone && cell.is_some_and(fits_bucket);
     if !stays_in_bucket && (relative.is_none() || !is_alone && cell.is_none()) {
         return set_in_block(shard, id, cell, limits);
     }
 
-    let mut sink = |name: Name, value: Option<&[u8]>| _ = shard.set(name, value);
+    let mut sink = |name, value: Option<&[u8]>| shard.set(name, value);
     let existed = is_alone && relative.is_some();
     if stays_in_bucket {
         replace(&mut rows, key, cell);
     } else if let Some(old) = relative.map(|row| rows.remove(row)) {
-        // The group moves to a block, with the id that was here before.
-        let mut group = Rows::new();
+        // The id that was in the bucket moves to the block too.
+        let mut block = Rows::new();
         replace(
-            &mut group,
-            position.id_in_bucket(bucket, old.key)?.slot.into(),
+            &mut block,
+            position.shape.key(position.id_in_bucket(bucket, old.key)?),
             Some(old.cell),
         );
-        replace(&mut group, id.slot.into(), cell);
-        write_block(position, id, &mut group, 0, limits, &mut sink);
+        replace(&mut block, position.shape.key(id), cell);
+        if !block.is_empty() {
+            write_block(position, id, &mut block, 0, limits, &mut sink);
+        }
     }
     write_bucket(position, bucket, &mut rows, key, limits, &mut sink);
     Some(existed)
@@ -160,37 +170,74 @@ fn set_in_block<H: HashKey>(
     cell: Option<Cell>,
     limits: Limits,
 ) -> Option<bool> {
-    let position = shard.position;
-    let stored = shard.get(position.block(id)).map(Bytes::from_slice);
+    let (position, key) = (shard.position, shard.position.shape.key(id));
+    let stored = shard.block(id).map(Bytes::from_slice);
+    if let Some(stored) = &stored
+        && patch(
+            shard,
+            position.block(id),
+            (stored, Block::read_block(stored)?),
+            key,
+            cell,
+        )
+    {
+        return Some(true);
+    }
     let mut rows = Rows::new();
-    let spilled = read_block(stored.as_deref(), &mut rows)?;
-    let was_spilled = spilled >> id.slot & 1 == 1;
-    let existed = replace(&mut rows, id.slot.into(), cell) || was_spilled;
+    let spilled = read_block(position, stored.as_deref(), &mut rows)?;
+    let was_spilled = spilled >> key & 1 == 1;
+    let existed = replace(&mut rows, key, cell) || was_spilled;
     if existed || cell.is_some() {
-        let mut sink = |name: Name, value: Option<&[u8]>| _ = shard.set(name, value);
+        let mut sink = |name, value: Option<&[u8]>| shard.set(name, value);
         let spilled = write_block(
             position,
             id,
             &mut rows,
-            spilled & !(1 << id.slot),
+            spilled & !(1 << key),
             limits,
             &mut sink,
         );
-        if was_spilled && spilled >> id.slot & 1 == 0 {
+        if was_spilled && spilled >> key & 1 == 0 {
             sink(position.spill(id), None);
         }
     }
     Some(existed)
 }
 
-/// Returns the slots that are spilled.
+/// Updates a row where it lies, if it can.
 #[inline]
-fn read_block<'a>(stored: Option<&'a [u8]>, rows: &mut Rows<'a>) -> Option<u8> {
+fn patch<H: HashKey>(
+    shard: &mut Shard<H>,
+    name: Name<'static>,
+    (stored, block): (&[u8], Block),
+    key: i64,
+    cell: Option<Cell>,
+) -> bool {
+    let Some((cell, row)) = cell.zip(block.find(key)) else {
+        return false;
+    };
+    let mut copy = Bytes::from_slice(stored);
+    block
+        .patch(row, cell, &mut copy)
+        .map(|()| shard.set(name, Some(&copy)))
+        .is_some()
+}
+
+/// Returns the keys that are spilled.
+#[inline]
+fn read_block<'a>(
+    position: Position,
+    stored: Option<&'a [u8]>,
+    rows: &mut Rows<'a>,
+) -> Option<u16> {
     let Some(stored) = stored else {
         return Some(0);
     };
     let block = Block::read_block(stored)?;
-    block.read_rows(rows).map(|()| block.spilled)
+    block.read_rows(rows)?;
+    rows.last()
+        .is_none_or(|last| last.key >> position.shape.key_bits() == 0)
+        .then_some(block.spilled)
 }
 
 fn read_bucket<'a>(
@@ -201,8 +248,15 @@ fn read_bucket<'a>(
 ) -> Option<()> {
     if let Some(stored) = stored {
         Block::read_bucket(stored)?.read_rows(rows)?;
-        rows.iter()
-            .try_for_each(|row| position.id_in_bucket(bucket, row.key).map(drop))?;
+        // Keys are sorted, so the ends are the longest; minus zero is the one gap between them.
+        let suspects = rows
+            .first()
+            .into_iter()
+            .chain(rows.last())
+            .chain(rows.iter().find(|row| row.key == -1));
+        for row in suspects {
+            position.id_in_bucket(bucket, row.key)?;
+        }
     }
     Some(())
 }
@@ -229,22 +283,25 @@ fn shed<'a>(rows: &mut Rows<'a>, key: i64) -> Option<Row<'a>> {
     Some(rows.remove(row))
 }
 
-/// Writes the block of `id`'s group, spilling rows until it fits. Returns the spilled slots.
+/// Writes the block of `id`, spilling rows until it fits. Returns the spilled keys.
 #[inline]
 pub fn write_block(
     position: Position,
     id: Id,
     rows: &mut Rows,
-    mut spilled: u8,
+    mut spilled: u16,
     limits: Limits,
     sink: &mut impl Sink,
-) -> u8 {
+) -> u16 {
     let mut bytes = Bytes::new();
     let mut spills = Rows::new();
     loop {
         block::write_block(rows, spilled, &mut bytes);
-        let is_long = bytes.len() > limits.max_value().min(block::MAX_BYTES);
-        let Some(row) = is_long.then(|| shed(rows, id.slot.into())).flatten() else {
+        let is_long = bytes.len() > limits.max_block();
+        let Some(row) = is_long
+            .then(|| shed(rows, position.shape.key(id)))
+            .flatten()
+        else {
             break;
         };
         spilled |= 1 << row.key;
@@ -256,10 +313,7 @@ pub fn write_block(
         (!rows.is_empty() || spilled != 0).then_some(&bytes),
     );
     for row in &spills {
-        let name = position.spill(Id {
-            slot: row.key as u8,
-            ..id
-        });
+        let name = position.spill(position.shape.neighbour(id, row.key));
         sink(name, Some(row.cell.encode(&mut Bytes::new())));
     }
     spilled
@@ -277,8 +331,7 @@ pub fn write_bucket(
     let mut bytes = Bytes::new();
     loop {
         block::write_bucket(rows, &mut bytes);
-        let is_long =
-            bytes.len() > limits.max_value().min(block::MAX_BYTES) || rows.len() > block::MAX_ROWS;
+        let is_long = bytes.len() > limits.max_block() || rows.len() > block::MAX_ROWS;
         let Some(row) = is_long.then(|| shed(rows, key)).flatten() else {
             break;
         };
@@ -286,7 +339,7 @@ pub fn write_bucket(
             .id_in_bucket(bucket, row.key)
             .expect("rows are checked when they are read");
         let mut alone = Rows::from_iter([Row {
-            key: id.slot.into(),
+            key: position.shape.key(id),
             ..row
         }]);
         write_block(position, id, &mut alone, 0, limits, sink);

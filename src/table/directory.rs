@@ -3,9 +3,9 @@
 //! With `n` shards a hash keeps as many low bits as `n` needs, and one fewer if that shard does
 //! not exist yet. Shards are added and removed at the end only.
 
-use super::position::Position;
+use super::position::{Position, Shape};
+use crate::codec::Deadline;
 use crate::codec::wire::{Reader, write_varint};
-use crate::codec::{Deadline, MAX_BUCKET_BITS};
 
 /// Entries are also summed over runs of this many shards, to find a rank quickly.
 const RUN: usize = 256;
@@ -15,13 +15,23 @@ const RUN: usize = 256;
 pub struct Stats {
     pub entries: u32,
     pub fields: u32,
-    /// The sum of its fields' weights.
+    /// About the sum of its fields' weights. It is exact when the shard is laid out.
     pub bytes: u32,
-    /// Lone ids share 2 to this power buckets; with 0 there are none.
-    pub bucket_bits: u8,
+    /// Its fields when it was last laid out.
+    pub planned: u8,
+    /// Whether it may have blocks. Without, an id that is in no bucket needs no second look.
+    pub has_blocks: bool,
+    pub shape: Shape,
 }
 
 impl Stats {
+    /// Whether the shard has grown so much since it was laid out that its shape may no longer
+    /// suit its entries. Between two splits it only doubles.
+    #[inline]
+    pub fn has_outgrown_its_shape(self) -> bool {
+        self.planned < u8::MAX && self.fields >= u32::from(self.planned) * 3 + 16
+    }
+
     /// About the bytes of a field in a listpack. Huge values count as merely large, so that a
     /// table of them keeps several in a shard.
     #[inline]
@@ -66,14 +76,14 @@ impl Directory {
     pub fn write(&self, out: &mut Vec<u8>) {
         write_varint(self.len(), out);
         for (index, stats) in (0..).zip(&self.shards) {
-            for number in [
-                stats.entries,
-                stats.fields,
-                stats.bytes,
-                stats.bucket_bits.into(),
-            ] {
+            for number in [stats.entries, stats.fields, stats.bytes] {
                 write_varint(number, out);
             }
+            out.extend([
+                stats.planned,
+                stats.has_blocks.into(),
+                stats.shape.to_byte(),
+            ]);
             write_varint(self.deadline(index).map_or(0, Deadline::get), out);
         }
     }
@@ -88,7 +98,9 @@ impl Directory {
                 entries: reader.varint()?,
                 fields: reader.varint()?,
                 bytes: reader.varint()?,
-                bucket_bits: reader.byte().filter(|bits| *bits <= MAX_BUCKET_BITS)?,
+                planned: reader.byte()?,
+                has_blocks: reader.byte()?.try_into().ok()?,
+                shape: Shape::from_byte(reader.byte()?)?,
             };
             let deadline = match reader.varint()? {
                 0 => None,
@@ -137,7 +149,7 @@ impl Directory {
 
     #[inline]
     pub fn position(&self, index: u32) -> Position {
-        Position::new(index, self.len().max(1), self.stats(index).bucket_bits)
+        Position::new(index, self.len().max(1), self.stats(index).shape)
     }
 
     /// The shard from which shard `index`, above 0, is split off, and into which it merges.

@@ -25,6 +25,13 @@ pub trait Entries {
 
     fn get(&mut self, field: &[u8]) -> Result<Option<Item>>;
 
+    /// Visits the entry of each field in turn, or `None`.
+    fn get_each(&mut self, fields: &[&[u8]], visit: &mut dyn FnMut(Option<Item>)) -> Result<()> {
+        fields
+            .iter()
+            .try_for_each(|field| self.get(field).map(&mut *visit))
+    }
+
     /// Visits about `count` entries from `cursor` on, with the guarantee of `HSCAN`, and returns
     /// the next cursor, which is 0 at the end.
     fn scan(&mut self, cursor: u64, count: u64, visit: Visit) -> Result<u64>;

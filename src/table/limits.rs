@@ -63,6 +63,11 @@ impl Limits {
         self.max_value.into()
     }
 
+    /// The longest block or bucket.
+    pub(super) fn max_block(self) -> usize {
+        self.max_value().min(crate::codec::block::MAX_BYTES)
+    }
+
     /// Whether a compact shard with this many fields can take another write.
     pub(super) fn has_room(self, fields: u32) -> bool {
         fields.saturating_add(Self::SPARE_FIELDS) <= self.max_fields()
@@ -72,17 +77,21 @@ impl Limits {
     /// twice the mean, and chance adds to that: hence a quarter of the server's limit.
     #[inline]
     pub(super) fn target(self, series: Series) -> Load {
-        let (bytes, fields) = (u64::from(self.shard_bytes), u64::from(self.max_fields / 4));
+        let fields = u64::from(self.max_fields);
+        let bytes = u64::from(self.shard_bytes);
         if series == Series::Compact {
+            // Under a low limit on fields, more bytes than this would overflow the buckets.
+            let bytes = bytes.min(fields * 4).max(64);
+            let most = (u64::from(self.shard_bytes) / 32).min(fields / 4);
             Load {
                 bytes,
-                fields: fields.min(bytes / 24).max(1),
+                fields: most.max(1),
                 entries: bytes / 4,
             }
         } else {
             Load {
-                bytes: bytes * 32,
-                fields: fields.clamp(16, 96),
+                bytes: bytes * 64,
+                fields: (fields / 3).clamp(16, 256),
                 entries: u32::MAX.into(),
             }
         }

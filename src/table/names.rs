@@ -89,6 +89,12 @@ pub struct ShardId {
 }
 
 impl ShardId {
+    /// One word that tells it from any other shard of its collection.
+    #[inline]
+    pub(super) fn to_bits(self) -> u64 {
+        (self.series as u64) << 32 | u64::from(self.index)
+    }
+
     /// The end of the shard's name.
     #[inline]
     pub fn write(self, out: &mut Bytes) {

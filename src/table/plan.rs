@@ -2,9 +2,9 @@
 
 use super::compact::{fits, fits_bucket, write_block, write_bucket};
 use super::directory::Stats;
-use super::position::{Entry, Position};
+use super::position::{Entry, Position, Shape};
 use super::{Limits, Series};
-use crate::codec::block::{MAX_BYTES, MAX_ROWS, Row, Rows};
+use crate::codec::block::{self, MAX_ROWS, Row, Rows};
 use crate::codec::{Batch, Bytes, Cell, Deadline, Field, Id, MAX_BUCKET_BITS, Name};
 
 /// The new contents of a shard.
@@ -52,6 +52,7 @@ impl<'a> Plan<'a> {
                 plan.overflow.push(entry)
             }
         }
+        plan.stats.planned = plan.stats.fields.try_into().unwrap_or(u8::MAX);
         plan
     }
 
@@ -76,7 +77,8 @@ impl<'a> Plan<'a> {
 
     fn add_packed(&mut self, name: Name, value: Option<&[u8]>) {
         if let Some(value) = value {
-            self.add_field(name.encode(&mut Bytes::new()), value);
+            self.stats.has_blocks |= matches!(name, Name::Block { .. });
+            name.with_bytes(|name| self.add_field(name, value));
         }
     }
 
@@ -97,24 +99,36 @@ impl<'a> Plan<'a> {
     }
 
     fn add_ids(&mut self, position: Position, ids: &[IdEntry<'a>], limits: Limits) {
-        let groups = || ids.chunk_by(|(first, _), (second, _)| first.is_in_group_of(*second));
-        let is_lone = |group: &[IdEntry]| matches!(group, [(_, cell)] if fits_bucket(*cell));
-        let mut lone: Vec<_> = groups()
-            .filter(|group| is_lone(group))
-            .map(|group| group[0])
+        let cut_bits = cut_bits(ids, limits);
+        let shape = Shape {
+            cut_bits,
+            bucket_bits: 0,
+        };
+        let mut blocks: Vec<_> = blocks_of(ids, shape).collect();
+        let is_lone = |block: &&[IdEntry]| matches!(block, [(_, cell)] if fits_bucket(*cell));
+        let mut lone: Vec<_> = blocks
+            .iter()
+            .copied()
+            .filter(is_lone)
+            .map(|block| block[0])
             .collect();
-        if lone.len() >= 4 && lone.len() * 2 > groups().count() {
-            self.stats.bucket_bits = bucket_bits(position, &lone, limits);
-        }
+        let is_sparse = lone.len() >= 4 && lone.len() * 2 > blocks.len();
+        let bucket_bits = if is_sparse {
+            bucket_bits(position, &lone, limits)
+        } else {
+            0
+        };
+        self.stats.shape = Shape {
+            cut_bits,
+            bucket_bits,
+        };
         let position = Position {
-            bucket_bits: self.stats.bucket_bits,
+            shape: self.stats.shape,
             ..position
         };
 
-        let mut blocks: Vec<_> = groups()
-            .filter(|group| position.bucket_bits == 0 || !is_lone(group))
-            .collect();
-        if position.bucket_bits > 0 {
+        if is_sparse {
+            blocks.retain(|block| !is_lone(block));
             lone.sort_unstable_by_key(|(id, _)| position.bucket(*id));
             let bucket_of = |(id, _): &IdEntry| position.bucket(*id).unwrap_or_default();
             for members in lone.chunk_by(|first, second| bucket_of(first).0 == bucket_of(second).0)
@@ -147,11 +161,7 @@ impl<'a> Plan<'a> {
             if let Some(&(last, _)) = group.last()
                 && self.admit(group, limits)
             {
-                let mut rows = Rows::new();
-                rows.extend(group.iter().map(|&(id, cell)| Row {
-                    key: id.slot.into(),
-                    cell,
-                }));
+                let mut rows = rows_of(group, shape);
                 write_block(
                     position,
                     last,
@@ -167,15 +177,58 @@ impl<'a> Plan<'a> {
     }
 }
 
+/// Sorted ids, in the runs that share a block.
+fn blocks_of<'a, 'b>(
+    ids: &'b [IdEntry<'a>],
+    shape: Shape,
+) -> impl Iterator<Item = &'b [IdEntry<'a>]> {
+    ids.chunk_by(move |(first, _), (second, _)| {
+        shape.neighbour(*first, 0) == shape.neighbour(*second, 0)
+    })
+}
+
+fn rows_of<'a>(block: &[IdEntry<'a>], shape: Shape) -> Rows<'a> {
+    block
+        .iter()
+        .map(|&(id, cell)| Row {
+            key: shape.key(id),
+            cell,
+        })
+        .collect()
+}
+
+/// The fewest cuts with which three blocks in four need no spill, going by a sample.
+fn cut_bits(ids: &[IdEntry], limits: Limits) -> u8 {
+    let suffices = |&cut_bits: &u8| {
+        let (shape, mut bytes) = (
+            Shape {
+                cut_bits,
+                bucket_bits: 0,
+            },
+            Bytes::new(),
+        );
+        let (mut blocks, mut long) = (0, 0);
+        for block in blocks_of(ids, shape).take(8) {
+            bytes.clear();
+            block::write_block(&rows_of(block, shape), 0, &mut bytes);
+            blocks += 1;
+            long += usize::from(block.len() > 1 && bytes.len() > limits.max_block());
+        }
+        long * 4 <= blocks
+    };
+    (0..Id::SLOT_BITS as u8)
+        .find(suffices)
+        .unwrap_or(Id::SLOT_BITS as u8)
+}
+
 /// Enough buckets for twice these ids, since a shard doubles before it is laid out again.
 fn bucket_bits(position: Position, lone: &[IdEntry], limits: Limits) -> u8 {
     let bytes = |(id, cell): &IdEntry| {
         let key = (id.hash >> position.depth | 1).ilog2() as usize / 8 + 1;
         (key + cell.value.len().saturating_sub(1) + cell.deadline.map_or(0, |_| 4)).max(2)
     };
-    let wanted =
-        (2 * lone.iter().map(bytes).sum::<usize>()).div_ceil(limits.max_value().min(MAX_BYTES));
-    let most = (limits.max_fields() / 8)
+    let wanted = (2 * lone.iter().map(bytes).sum::<usize>()).div_ceil(limits.max_block());
+    let most = (limits.max_fields() / 4)
         .max(2)
         .ilog2()
         .min(MAX_BUCKET_BITS.into());

@@ -86,6 +86,18 @@ impl<S: Store> Auto<'_, S> {
         Ok(true)
     }
 
+    /// Lays a compact shard out anew, in the shape that suits its entries now.
+    #[cold]
+    pub(super) fn reshape(&mut self, id: ShardId) -> Result<()> {
+        let snapshot = self.snapshot(id)?;
+        self.lay_out(
+            id.series,
+            self.table.compact.len(),
+            &[id.index],
+            &self.entries_of(&snapshot)?,
+        )
+    }
+
     pub(super) fn snapshot(&mut self, id: ShardId) -> Result<Snapshot> {
         let mut shard = self.shard(id)?;
         let stats = shard.stats();
@@ -133,7 +145,7 @@ impl<S: Store> Auto<'_, S> {
     ) -> Result<()> {
         let limits = self.table.limits;
         let plan = |&index: &u32| {
-            let position = Position::new(index, len, 0);
+            let position = Position::new(index, len, Default::default());
             let own = entries
                 .iter()
                 .copied()

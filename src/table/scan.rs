@@ -4,6 +4,8 @@
 //! order each shard is one stretch, whatever the table's size, and an entry keeps its place when
 //! it moves between shards or tables. So a scan misses no entry that stays, and repeats none.
 
+use std::ops::Range;
+
 use super::auto::unpack;
 use super::position::{Entry, count_entries};
 use super::{Auto, Series, ShardId, Visit};
@@ -15,6 +17,17 @@ const END: u64 = 1 << u32::BITS;
 
 fn place(field: Field) -> u64 {
     field.placement().reverse_bits().into()
+}
+
+/// Passes on and counts the entries of one stretch.
+fn within(stretch: &Range<u64>, seen: &mut u64, visit: Visit) -> impl FnMut(Entry) -> Option<()> {
+    move |entry| {
+        if !stretch.contains(&place(entry.field)) {
+            return Some(());
+        }
+        *seen += 1;
+        unpack(entry, visit)
+    }
 }
 
 impl<S: Store> Auto<'_, S> {
@@ -48,34 +61,35 @@ impl<S: Store> Auto<'_, S> {
         let mut start = u64::from(u32::try_from(cursor).unwrap_or(0).reverse_bits());
         let (mut seen, mut steps) = (0, 0);
         while start < END && seen < count && steps < count.saturating_mul(10) {
-            let shards = [Series::Compact, Series::Wide].map(|series| {
-                let directory = self.table.directory(series);
-                let index = directory.index_of((start as u32).reverse_bits());
-                (
-                    ShardId { series, index },
-                    END >> directory.position(index).depth,
-                )
-            });
-            // One step ends where the first of the two shards does.
-            let step = shards[0].1.min(shards[1].1);
-            let stretch = start..(start / step + 1) * step;
-            let mut visit_own = |entry: Entry| {
-                if !stretch.contains(&place(entry.field)) {
-                    return Some(());
+            // A stretch is as many compact shards as are wanted, within one wide shard.
+            let (wide, wide_stretch) = self.shard_at(Series::Wide, start);
+            let mut end = start;
+            while end < wide_stretch.end && seen < count && steps < count.saturating_mul(10) {
+                let (compact, own) = self.shard_at(Series::Compact, end);
+                let stretch = end..own.end.min(wide_stretch.end);
+                if self.has_entries(compact) {
+                    self.walk(compact, within(&stretch, &mut seen, visit))?;
                 }
-                seen += 1;
-                unpack(entry, visit)
-            };
-            for (id, span) in shards {
-                match id.series {
-                    _ if !self.has_entries(id) => {}
-                    Series::Wide if span > step => self.walk_part(id, &stretch, &mut visit_own)?,
-                    _ => self.walk(id, &mut visit_own)?,
-                }
+                (end, steps) = (stretch.end, steps + 1);
             }
-            (start, steps) = (stretch.end, steps + 1);
+            let stretch = start..end;
+            match within(&stretch, &mut seen, visit) {
+                _ if !self.has_entries(wide) => {}
+                visit if stretch == wide_stretch => self.walk(wide, visit)?,
+                mut visit => self.walk_part(wide, &stretch, &mut visit)?,
+            }
+            start = end;
         }
         Ok((start as u32).reverse_bits().into())
+    }
+
+    /// The shard at a place in the order of a scan, and the stretch that it covers.
+    fn shard_at(&self, series: Series, place: u64) -> (ShardId, Range<u64>) {
+        let directory = self.table.directory(series);
+        let index = directory.index_of((place as u32).reverse_bits());
+        let span = END >> directory.position(index).depth;
+        let start = place / span * span;
+        (ShardId { series, index }, start..start + span)
     }
 
     /// Visits a stretch of a wide shard. Other steps read the same shard, so this one must not
@@ -83,7 +97,7 @@ impl<S: Store> Auto<'_, S> {
     fn walk_part(
         &mut self,
         id: ShardId,
-        stretch: &std::ops::Range<u64>,
+        stretch: &Range<u64>,
         visit: &mut impl FnMut(Entry) -> Option<()>,
     ) -> Result<()> {
         self.shard(id)?;

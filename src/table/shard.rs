@@ -1,83 +1,61 @@
 //! An open shard, which keeps its directory's counts in step with its fields.
 //!
-//! The last field that was used is held back, so that a run of neighbouring ids reads and writes
-//! its block once.
+//! The last block or bucket that was used is held back, so that a run of neighbouring ids reads
+//! and writes it once.
 
 use super::directory::{Directory, Stats};
 use super::plan::Plan;
 use super::position::Position;
-use crate::codec::{Bytes, Deadline, Name};
+use crate::codec::{Deadline, Id, Name};
 use crate::server::HashKey;
+
+struct Held<V> {
+    name: Name<'static>,
+    field: V,
+    value: Option<V>,
+    /// Whether the server has yet to get `value`.
+    is_dirty: bool,
+}
 
 pub struct OpenHash<H: HashKey> {
     hash: H,
-    held_name: Option<Bytes>,
-    held_value: Option<Bytes>,
-    /// Whether the server has yet to get `held_value`.
-    is_dirty: bool,
-    /// The last other name that was looked for in vain.
-    absent: Option<Bytes>,
+    held: Option<Held<H::Value>>,
 }
 
 impl<H: HashKey> OpenHash<H> {
     #[inline]
     pub fn new(hash: H) -> Self {
-        Self {
-            hash,
-            held_name: None,
-            held_value: None,
-            is_dirty: false,
-            absent: None,
+        Self { hash, held: None }
+    }
+
+    #[inline]
+    fn release(&mut self) {
+        if let Some(held) = self.held.take().filter(|held| held.is_dirty) {
+            self.hash.set_text(&held.field, held.value.as_ref());
         }
     }
 
     #[inline]
-    fn flush(&mut self) {
-        if std::mem::take(&mut self.is_dirty)
-            && let Some(name) = &self.held_name
-        {
-            self.hash.set(name, self.held_value.as_deref());
+    fn hold(&mut self, name: Name<'static>) -> &mut Held<H::Value> {
+        if self.held.as_ref().is_some_and(|held| held.name != name) {
+            self.release();
         }
-    }
-
-    #[inline]
-    fn hold(&mut self, name: &[u8], value: Option<&[u8]>) {
-        if self.held_name.as_deref() != Some(name) {
-            self.flush();
-            self.held_name = Some(Bytes::from_slice(name));
-            self.absent.take_if(|absent| **absent == *name);
-        }
-        self.held_value = value.map(Bytes::from_slice);
-    }
-
-    #[inline]
-    fn get(&mut self, name: &[u8]) -> Option<&[u8]> {
-        if self.held_name.as_deref() != Some(name) {
-            if self.absent.as_deref() == Some(name) {
-                return None;
+        self.held.get_or_insert_with(|| {
+            let field = name.with_bytes(H::text);
+            Held {
+                name,
+                value: self.hash.get_text(&field),
+                field,
+                is_dirty: false,
             }
-            let Some(value) = self.hash.get(name) else {
-                self.absent = Some(Bytes::from_slice(name));
-                return None;
-            };
-            self.hold(name, Some(&value));
-        }
-        self.held_value.as_deref()
-    }
-
-    /// The hash itself, with nothing held back.
-    #[inline]
-    fn direct(&mut self) -> &mut H {
-        self.flush();
-        (self.held_name, self.absent) = (None, None);
-        &mut self.hash
+        })
     }
 }
 
 impl<H: HashKey> Drop for OpenHash<H> {
     #[inline]
     fn drop(&mut self) {
-        self.flush();
+        self.release();
     }
 }
 
@@ -93,46 +71,72 @@ impl<H: HashKey> Shard<'_, H> {
         self.directory.stats(self.position.index)
     }
 
-    /// A field of a compact shard.
-    #[inline]
-    pub fn get(&mut self, name: Name) -> Option<&[u8]> {
-        self.open.get(name.encode(&mut Bytes::new()))
-    }
-
-    /// Sets or removes a field of a compact shard, and says whether it was there.
-    #[inline]
-    pub fn set(&mut self, name: Name, value: Option<&[u8]>) -> bool {
-        let mut buffer = Bytes::new();
-        let name = name.encode(&mut buffer);
-        let old = self.open.get(name).map(|old| Stats::weight(name, old));
-        if old.is_some() || value.is_some() {
-            self.open.hold(name, value);
-            self.open.is_dirty = true;
-            self.count_field(old, value.map(|value| Stats::weight(name, value)));
-        }
-        old.is_some()
-    }
-
-    /// The hash itself, for scans and for wide shards, whose values are too long to hold.
-    #[inline]
+    /// The hash itself, with nothing held back.
     pub fn hash(&mut self) -> &H {
-        self.open.direct()
+        self.open.release();
+        &self.open.hash
     }
 
-    /// As `set`, for a wide shard.
-    pub fn set_wide(&mut self, name: &[u8], value: Option<&[u8]>) -> bool {
-        let hash = self.open.direct();
-        let old = hash.get(name).map(|old| Stats::weight(name, &old));
-        if old.is_some() || value.is_some() {
-            hash.set(name, value);
-            self.count_field(old, value.map(|value| Stats::weight(name, value)));
+    /// A block or a bucket.
+    #[inline]
+    pub fn get(&mut self, name: Name<'static>) -> Option<&[u8]> {
+        self.open.hold(name).value.as_deref()
+    }
+
+    #[inline]
+    pub fn block(&mut self, id: Id) -> Option<&[u8]> {
+        self.stats()
+            .has_blocks
+            .then(|| self.get(self.position.block(id)))?
+    }
+
+    /// Whether `id` has a block. Its bucket must be what is held, and stays so.
+    pub fn has_block(&self, id: Id) -> bool {
+        self.stats().has_blocks
+            && self
+                .position
+                .block(id)
+                .with_bytes(|name| self.get_whole(name).is_some())
+    }
+
+    /// Sets or removes a block, a bucket or a spill.
+    #[inline]
+    pub fn set(&mut self, name: Name<'static>, value: Option<&[u8]>) {
+        if matches!(name, Name::Spill { .. }) {
+            name.with_bytes(|name| self.set_whole(name, value));
+            return;
         }
-        old.is_some()
+        let held = self.open.hold(name);
+        let [old, new] =
+            [held.value.as_deref(), value].map(|value| Some(Stats::weight(&held.field, value?)));
+        (held.value, held.is_dirty) = (value.map(H::text), true);
+        self.count_field(old, new, matches!(name, Name::Block { .. }));
+    }
+
+    /// A field that holds one entry.
+    #[inline]
+    pub fn get_whole(&self, name: &[u8]) -> Option<H::Value> {
+        self.open.hash.get(name)
+    }
+
+    /// Sets or removes a field that holds one entry, and says whether it was there.
+    ///
+    /// Reading the old value would double the work, so it counts as one of the shard's mean size.
+    #[inline]
+    pub fn set_whole(&mut self, name: &[u8], value: Option<&[u8]>) -> bool {
+        let existed = self.open.hash.set(name, value);
+        let Stats { bytes, fields, .. } = self.stats();
+        self.count_field(
+            existed.then(|| bytes / fields.max(1)),
+            value.map(|value| Stats::weight(name, value)),
+            false,
+        );
+        existed
     }
 
     /// Counts a field whose weight went from `old` to `new`.
     #[inline]
-    fn count_field(&mut self, old: Option<u32>, new: Option<u32>) {
+    fn count_field(&mut self, old: Option<u32>, new: Option<u32>, is_block: bool) {
         if old != new {
             let mut stats = self.stats();
             stats.fields = stats.fields + u32::from(new.is_some()) - u32::from(old.is_some());
@@ -140,7 +144,15 @@ impl<H: HashKey> Shard<'_, H> {
                 .bytes
                 .saturating_add(new.unwrap_or(0))
                 .saturating_sub(old.unwrap_or(0));
-            self.directory.set_stats(self.position.index, stats);
+            stats.has_blocks |= is_block;
+            self.directory.set_stats(
+                self.position.index,
+                if stats.fields == 0 {
+                    Stats { bytes: 0, ..stats }
+                } else {
+                    stats
+                },
+            );
         }
     }
 
@@ -160,7 +172,8 @@ impl<H: HashKey> Shard<'_, H> {
     }
 
     pub fn rewrite(&mut self, plan: &Plan) {
-        self.open.direct().rewrite(plan.fields.pairs());
+        self.open.held = None;
+        self.open.hash.rewrite(plan.fields.pairs());
         self.directory
             .reset(self.position.index, plan.stats, plan.earliest);
     }

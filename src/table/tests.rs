@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
-use super::directory::Stats;
 use super::{Auto, CollectionId, Entries, EntriesMut, Item, Limits, Series, Stem, Table, Tag};
 use crate::codec::wire::Reader;
 use crate::codec::{Deadline, samples};
@@ -96,14 +95,6 @@ impl Fixture {
         assert_eq!(keys.len(), self.table.shards().count());
         for (shard, _) in self.table.shards() {
             let fields = &keys[&*self.stem.shard(shard)];
-            let bytes = fields
-                .iter()
-                .map(|(name, value)| Stats::weight(name, value))
-                .sum();
-            assert_eq!(
-                self.table.directory(shard.series).stats(shard.index).bytes,
-                bytes
-            );
             if shard.series == Series::Compact {
                 assert!(fields.len() <= limits.max_fields() as usize);
                 assert!(

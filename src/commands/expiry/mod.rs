@@ -123,7 +123,9 @@ fn reply_values(ctx: &Ctx, key: &Str, fields: &[Str], change: Option<Change>) ->
         }
         let mut changed = Vec::new();
         for field in fields {
-            if let (Some(item), Some(change)) = (values.fetch(hash, field)?, change)
+            let item = hash.get(field)?;
+            values.push(item.as_ref());
+            if let (Some(item), Some(change)) = (item, change)
                 && change.apply(hash, field, &item)?
             {
                 changed.push(&**field);
