@@ -43,7 +43,7 @@ pub type Rows<'a> = ArrayVec<Row<'a>, { MAX_ROWS + 1 }>;
 pub fn write_block(rows: &[Row], spilled: u16, out: &mut Bytes) {
     if spilled != 0 {
         out.push(SPILLED);
-        out.extend(spilled.to_le_bytes());
+        out.extend_from_slice(&spilled.to_le_bytes());
     }
     match rows {
         [row] => out.push(LONE + row.key as u8),

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::slice;
 
 use super::arguments::integer;
-use crate::codec::{Batch, number};
+use crate::codec::number;
 use crate::collections::Kind;
 use crate::error::{Error, Result};
 use crate::lifecycle::{read, write};
@@ -67,25 +67,9 @@ pub fn get(ctx: &Ctx, args: &[Str]) -> Result<()> {
     })
 }
 
-/// The values of several fields, gathered before any is sent.
-#[derive(Default)]
-pub struct Values {
-    found: Batch,
-    is_present: Vec<bool>,
-}
-
-impl Values {
-    pub fn push(&mut self, item: Option<&Item>) {
-        self.found.push(item.map_or(&[], |item| &item.value));
-        self.is_present.push(item.is_some());
-    }
-
-    pub fn reply(&self, ctx: &Ctx) {
-        ctx.reply_array(self.is_present.len());
-        for (value, is_present) in self.found.iter().zip(&self.is_present) {
-            ctx.reply_bytes_or_nil(is_present.then_some(value));
-        }
-    }
+pub fn reply_values(ctx: &Ctx, items: &[Option<Item>]) {
+    ctx.reply_array(items.len());
+    items.iter().for_each(|item| ctx.reply_bytes_or_nil(item.as_ref().map(|item| &*item.value)));
 }
 
 /// Visits the entry of each field after the key.
@@ -102,12 +86,10 @@ pub fn items(
 }
 
 pub fn get_many(ctx: &Ctx, args: &[Str]) -> Result<()> {
-    let mut values = Values::default();
-    items(ctx, args, Kind::Hash, &mut |item| {
-        values.push(item.as_ref())
-    })?;
-    values.reply(ctx);
-    Ok(())
+    let mut found = Vec::with_capacity(args.len());
+items(ctx, args, Kind::Hash, &mut |item| found.push(item))?;
+reply_values(ctx, &found);
+Ok(())
 }
 
 pub fn delete(ctx: &Ctx, args: &[Str]) -> Result<()> {

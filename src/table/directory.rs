@@ -4,7 +4,7 @@
 //! not exist yet. Shards are added and removed at the end only.
 
 use super::position::{Position, Shape};
-use crate::codec::Deadline;
+use crate::codec::{Deadline, Name};
 use crate::codec::wire::{Reader, write_varint};
 
 /// Entries are also summed over runs of this many shards, to find a rank quickly.
@@ -37,6 +37,16 @@ impl Stats {
     #[inline]
     pub fn weight(name: &[u8], value: &[u8]) -> u32 {
         (name.len() + value.len() + 3).min(4096) as u32
+    }
+
+    /// As `weight`, for a field of ids. A bucket counts double, which keeps its shard small
+    /// enough that few buckets overflow.
+    #[inline]
+    pub fn packed_weight(name: Name, value: &[u8]) -> u32 {
+        match name {
+            Name::Bucket(_) => 2 * Self::weight(b"0", value),
+            _ => Self::weight(b"00", value),
+        }
     }
 }
 

@@ -82,11 +82,11 @@ impl Limits {
         if series == Series::Compact {
             // Under a low limit on fields, more bytes than this would overflow the buckets.
             let bytes = bytes.min(fields * 4).max(64);
-            let most = (u64::from(self.shard_bytes) / 32).min(fields / 4);
+            let most = (u64::from(self.shard_bytes) / 36).min(fields / 4);
             Load {
                 bytes,
                 fields: most.max(1),
-                entries: bytes / 4,
+                entries: bytes / 6,
             }
         } else {
             Load {

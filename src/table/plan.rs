@@ -56,10 +56,10 @@ impl<'a> Plan<'a> {
         plan
     }
 
-    fn add_field(&mut self, name: &[u8], value: &[u8]) {
+    fn add_field(&mut self, name: &[u8], value: &[u8], weight: u32) {
         self.fields.push_pair(name, value);
         self.stats.fields += 1;
-        self.stats.bytes = self.stats.bytes.saturating_add(Stats::weight(name, value));
+        self.stats.bytes = self.stats.bytes.saturating_add(weight);
     }
 
     fn count(&mut self, cell: Cell) {
@@ -68,17 +68,16 @@ impl<'a> Plan<'a> {
     }
 
     fn add_whole(&mut self, Entry { field, cell }: Entry) {
-        self.add_field(
-            field.whole_name(&mut Bytes::new()),
-            cell.encode(&mut Bytes::new()),
-        );
-        self.count(cell);
+        let buffers = &mut (Bytes::new(), Bytes::new());
+let (name, value) = (field.whole_name(&mut buffers.0), cell.encode(&mut buffers.1));
+self.add_field(name, value, Stats::weight(name, value));
+self.count(cell);
     }
 
     fn add_packed(&mut self, name: Name, value: Option<&[u8]>) {
         if let Some(value) = value {
             self.stats.has_blocks |= matches!(name, Name::Block { .. });
-            name.with_bytes(|name| self.add_field(name, value));
+            name.with_bytes(|bytes| self.add_field(bytes, value, Stats::packed_weight(name, value)));
         }
     }
 

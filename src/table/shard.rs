@@ -108,7 +108,7 @@ impl<H: HashKey> Shard<'_, H> {
         }
         let held = self.open.hold(name);
         let [old, new] =
-            [held.value.as_deref(), value].map(|value| Some(Stats::weight(&held.field, value?)));
+            [held.value.as_deref(), value].map(|value| Some(Stats::packed_weight(name, value?)));
         (held.value, held.is_dirty) = (value.map(H::text), true);
         self.count_field(old, new, matches!(name, Name::Block { .. }));
     }
