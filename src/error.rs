@@ -52,6 +52,12 @@ pub enum Error {
     NewerHeader(u64),
     #[error("ERR the header belongs to a collection that is live or being deleted on this server")]
     LiveHeader,
+    #[error("ERR a tombstone belongs under its own __sh: name")]
+    MisplacedTombstone,
+    #[error("ERR the key was deleted, renamed or replaced while SHCHECK ran")]
+    CheckInterrupted,
+    #[error("READONLY You can't write against a read only replica.")]
+    OnReplica,
     #[error("ERR SHAPPLY is internal: only a primary or the append-only file may send it")]
     Internal,
     #[error("ERR this command blocks its caller, so it cannot run in MULTI or a script")]

@@ -32,3 +32,12 @@ pub fn pop_count(args: &[Str]) -> Result<Option<i64>> {
         _ => Err(Error::Syntax),
     }
 }
+
+/// Whether `args` is this one option, in any letter case. Otherwise it must be empty.
+pub fn lone_option(args: &[Str], option: &str) -> Result<bool> {
+    match args {
+        [] => Ok(false),
+        [word] if is(word, option) => Ok(true),
+        _ => Err(Error::Syntax),
+    }
+}

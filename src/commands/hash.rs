@@ -69,7 +69,9 @@ pub fn get(ctx: &Ctx, args: &[Str]) -> Result<()> {
 
 pub fn reply_values(ctx: &Ctx, items: &[Option<Item>]) {
     ctx.reply_array(items.len());
-    items.iter().for_each(|item| ctx.reply_bytes_or_nil(item.as_ref().map(|item| &*item.value)));
+    items
+        .iter()
+        .for_each(|item| ctx.reply_bytes_or_nil(item.as_ref().map(|item| &*item.value)));
 }
 
 /// Visits the entry of each field after the key.
@@ -87,9 +89,9 @@ pub fn items(
 
 pub fn get_many(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let mut found = Vec::with_capacity(args.len());
-items(ctx, args, Kind::Hash, &mut |item| found.push(item))?;
-reply_values(ctx, &found);
-Ok(())
+    items(ctx, args, Kind::Hash, &mut |item| found.push(item))?;
+    reply_values(ctx, &found);
+    Ok(())
 }
 
 pub fn delete(ctx: &Ctx, args: &[Str]) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Commands that show how a collection is stored.
 
-use super::arguments::is;
+use super::arguments::lone_option;
 use super::layouts;
 use crate::collections::Header;
 use crate::error::{Error, Result};
@@ -17,11 +17,7 @@ pub enum Figure {
 }
 
 pub fn info(ctx: &Ctx, args: &[Str]) -> Result<()> {
-    let is_full = match &args[1..] {
-        [] => false,
-        [word] if is(word, "FULL") => true,
-        _ => return Err(Error::Syntax),
-    };
+    let is_full = lone_option(&args[1..], "FULL")?;
     let figures = inspect(ctx, &args[0], |header| {
         let header = header.ok_or(Error::Native("no such key"))?;
         if header.link.is_some() {

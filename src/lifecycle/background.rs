@@ -9,7 +9,8 @@ use super::collection::Serial;
 use super::reclaim::Sweep;
 use super::registry::{self, Record};
 use super::{access, burial, cluster, departures, eviction, jobs};
-use crate::server::{Ctx, Db, KeyScan, Mode, Str};
+use crate::error::{Error, Result};
+use crate::server::{Ctx, KeyspaceScan, Mode, Str};
 
 pub const SLICE: Duration = Duration::from_millis(1);
 /// Milliseconds until work that failed, as in a migrating slot, is tried again.
@@ -18,7 +19,7 @@ const RETRY_AFTER: u64 = 500;
 thread_local! {
     static IS_ARMED: Cell<bool> = const { Cell::new(false) };
     static SWEEP: RefCell<Option<(Serial, Sweep)>> = const { RefCell::new(None) };
-    static SEARCH: RefCell<Option<(Db, KeyScan)>> = const { RefCell::new(None) };
+    static SEARCH: RefCell<Option<KeyspaceScan>> = const { RefCell::new(None) };
 }
 
 pub struct Budget(Instant);
@@ -36,6 +37,14 @@ impl Budget {
 /// Whether the module may write of its own accord.
 pub fn may_write(ctx: &Ctx) -> bool {
     ctx.is_primary() && !ctx.is_paused()
+}
+
+/// As `may_write`, for a job: it waits out a pause, and fails on a replica.
+pub fn may_write_for_caller(ctx: &Ctx) -> Result<bool> {
+    match ctx.is_primary() {
+        true => Ok(!ctx.is_paused()),
+        false => Err(Error::OnReplica),
+    }
 }
 
 /// Has a slice run soon if there is work.
@@ -111,24 +120,15 @@ fn tend(ctx: &Ctx, record: &Record, budget: &Budget) {
 /// Scans the keyspace for renamed headers that have work due. Opening one tells the registry its
 /// name. The server would name the target of `RENAME` only to a subscriber to generic events.
 fn search(ctx: &Ctx, budget: &Budget) {
-    let mut position = SEARCH.take();
+    let mut scan = SEARCH.take().unwrap_or_default();
+    let mut meet = |ctx: &Ctx, name: &Str| _ = access::open(ctx, name, Mode::Peek);
     while !registry::lock().wanted.is_empty() {
-        let (db, scan) = position.get_or_insert_with(|| (Db(0), KeyScan::new()));
-        let has_more = ctx.in_db(*db, |ctx| {
-            let mut names = Vec::new();
-            let has_more = scan.next(ctx, &mut |name| names.push(Str::new(name)));
-            names
-                .iter()
-                .for_each(|name| _ = access::open(ctx, name, Mode::Peek));
-            has_more
-        });
-        match has_more {
-            Some(true) => {}
-            Some(false) => position = Some((Db(db.0 + 1), KeyScan::new())),
-            None => position = None,
+        if !scan.next(ctx, &mut meet) {
+            // The server hides the keys of a slot that it is importing.
+            return registry::lock().defer_wanted(ctx.now() + RETRY_AFTER);
         }
         if budget.is_spent() {
-            return SEARCH.set(position);
+            return SEARCH.set(Some(scan));
         }
     }
 }

@@ -4,7 +4,7 @@
 //! it survives restarts, failovers and slot migrations, as module memory would not.
 
 use super::background::Budget;
-use super::registry::Departure;
+use super::registry::{self, Departure};
 use super::{Collection, Effects, access, cluster, steps};
 use crate::collections::{Body, Header};
 use crate::error::Result;
@@ -13,6 +13,10 @@ use crate::table::{Extent, ShardId, Stem};
 
 /// The shards in one replicated `DEL`.
 const BATCH: u32 = 64;
+
+pub fn tombstone_name(stem: &Stem) -> Str {
+    Str::new(&stem.name("dead"))
+}
 
 /// With `is_urgent` it goes on past the budget for as long as it finds shards.
 pub fn bury(ctx: &Ctx, departure: &Departure, budget: &Budget, is_urgent: bool) -> Result<()> {
@@ -26,19 +30,20 @@ pub fn bury(ctx: &Ctx, departure: &Departure, budget: &Budget, is_urgent: bool) 
         });
     }
     if !extents.is_empty() {
-        let (tombstone, name) = (
-            header.tombstone(extents),
-            Str::new(&header.stem.name("dead")),
-        );
+        let (tombstone, name) = (header.tombstone(extents), tombstone_name(&header.stem));
         steps::replicate_put(ctx, &name, &tombstone.to_bytes());
         access::install(ctx, &name, &Collection::new(tombstone, false))?;
     }
     Ok(())
 }
 
-/// Works a tombstone off for one slice.
+/// Works a tombstone off for one slice. If it stands for a second copy of a header that lives on,
+/// as a broken `MIGRATE` leaves one, it goes and frees nothing.
 pub fn resume(ctx: &Ctx, header: &mut Header, effects: &mut Effects, budget: &Budget) {
     if let Body::Tombstone(extents) = &mut header.body {
+        if registry::lock().is_live(header.stem.id()) {
+            extents.clear();
+        }
         free(ctx, &header.stem, extents, |_| !budget.is_spent());
     }
     if header.is_empty() {

@@ -20,6 +20,16 @@ pub fn check_whole(ctx: &Ctx, stem: &Stem) -> Result<()> {
     Ok(())
 }
 
+/// Whether the slot is another node's alone. Its keys are here only while an atomic migration
+/// brings them or the server drops them, and neither is this node's decision.
+///
+/// `MIGRATE` is the one command that runs in every slot that the node owns, exports or imports.
+/// For a key that does not exist it connects to nothing.
+pub fn is_foreign(ctx: &Ctx, stem: &Stem) -> bool {
+    let arguments: [&[u8]; 6] = [b"", b"0", &stem.name("x"), b"0", b"1", b"COPY"];
+    ctx.is_cluster() && ctx.is_redirected(c"MIGRATE", &arguments)
+}
+
 /// As `check_whole`, trusting an answer for a moment.
 ///
 /// A write that slips through is still right, as it fails on any shard that has moved. Refusing

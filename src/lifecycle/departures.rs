@@ -77,7 +77,7 @@ pub fn freed(collection: &Collection) {
     collection.is_freed.store(true, Relaxed);
     let mut registry = registry::lock();
     let record = registry.remove(collection.serial);
-    // A key that expired while the server was down is freed straight after it is loaded.
+    // A key that is loaded or restored after its deadline is freed straight away, never unlinked.
     if registry.last_loaded == Some(collection.serial)
         && let Some(registry::Record {
             collection,
@@ -137,18 +137,31 @@ pub fn settle(ctx: &Ctx) {
             continue;
         };
         let collection = &departure.collection;
-        if !ctx.is_primary() && !collection.is_local {
+        let Ok(stem) = collection.header().map(|header| header.stem) else {
+            continue;
+        };
+        let decides = match ctx.is_primary() {
+            true => !cluster::is_foreign(ctx, &stem),
+            false => collection.is_local,
+        };
+        if !decides {
             continue;
         }
         if !collection.is_freed.load(Relaxed) {
             follow(ctx, departure);
-        } else if !departure.is_migrated && registry::lock().find(serial.0).is_none() {
+        } else if !departure.is_migrated && !has_successor(collection) {
             let is_urgent = is_urgent || collection.is_local;
             ctx.in_db(departure.home, |ctx| {
                 burial::bury(ctx, &departure, &budget, is_urgent)
             });
         }
     }
+}
+
+/// Whether the shards of a header that is gone are now another's to keep or to free.
+fn has_successor(gone: &Collection) -> bool {
+    let successor = registry::lock().find(gone.serial.0);
+    successor.is_some_and(|record| gone.is_tombstone || !record.collection.is_tombstone)
 }
 
 /// Moves the shards of moved headers, before their old database is flushed.

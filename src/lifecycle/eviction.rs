@@ -49,6 +49,7 @@ pub fn write_off(ctx: &Ctx, name: &[u8]) -> Option<registry::Record> {
     header.write_off(shard);
     registry::lock().schedule(&record.collection, header.due());
     drop(header);
+    // While its name is not known, no client has read it under that name.
     if let Some(key) = &record.name {
         ctx.signal(&Str::new(key));
     }

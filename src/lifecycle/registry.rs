@@ -40,7 +40,7 @@ pub struct Registry {
     schedule: BTreeSet<(u64, Serial)>,
     /// Headers with work due that must be searched for first.
     pub wanted: BTreeSet<Serial>,
-    /// The header that the server has just read from an RDB file.
+    /// The header that the server has just read from an RDB file or a payload.
     pub last_loaded: Option<Serial>,
 }
 
@@ -91,12 +91,12 @@ impl Registry {
         self.records.values()
     }
 
-    /// The newest header or tombstone with this id.
+    /// The newest header with this id, or else the newest tombstone.
     pub fn find(&self, id: CollectionId) -> Option<Record> {
-        self.records
-            .range(serials(id))
-            .next_back()
-            .map(|(_, record)| record.clone())
+        let records = self.records.range(serials(id)).map(|(_, record)| record);
+        records
+            .max_by_key(|record| !record.collection.is_tombstone)
+            .cloned()
     }
 
     /// Whether some header owns the shards of this id, or is about to free them.
@@ -106,6 +106,28 @@ impl Registry {
                 .departures
                 .range(serials(id))
                 .any(|(_, departure)| !departure.is_migrated)
+    }
+
+    /// As `is_claimed`, for shards that lie in `db`.
+    pub fn is_claimed_in(&self, id: CollectionId, db: Db) -> bool {
+        let mut records = self.records.range(serials(id));
+        records.any(|(_, record)| record.home.is_none_or(|home| home == db))
+            || self.departures.range(serials(id)).next().is_some()
+    }
+
+    /// Whether a header that is no tombstone has this id.
+    pub fn is_live(&self, id: CollectionId) -> bool {
+        let mut records = self.records.range(serials(id));
+        records.any(|(_, record)| !record.collection.is_tombstone)
+    }
+
+    /// Takes the headers that a whole search has not met off the wanted list, until `turn`.
+    pub fn defer_wanted(&mut self, turn: u64) {
+        for serial in std::mem::take(&mut self.wanted) {
+            if let Some(record) = self.records.get(&serial).cloned() {
+                self.postpone(&record.collection, Some(turn), turn);
+            }
+        }
     }
 
     /// Brings a header's turn forward to `due`.

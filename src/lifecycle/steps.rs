@@ -7,13 +7,14 @@
 //! | `RECLAIM now shard…` | these shards drop the entries that had expired by `now` |
 //! | `EDIT link change…` | a view or migration has this link, and its table takes these changes |
 //! | `LOST` | `key` names a shard that was evicted |
+//! | `MEND shard…` | these shards keep what is sound in them, and are counted anew |
 //! | `COPYAS secret` | the identity of the copy that the next `COPY` makes under `key` |
 //!
 //! `key` is always in the collection's slot, since slot migration routes commands by their key.
 
 use std::ffi::CStr;
 
-use super::{Collection, access, eviction, linked, modify, reclaim, transfer};
+use super::{Collection, access, check, eviction, linked, modify, reclaim, transfer};
 use crate::codec::number;
 use crate::codec::wire::Reader;
 use crate::collections::{Header, Secret};
@@ -25,6 +26,7 @@ pub const COMMAND: &CStr = c"SHAPPLY";
 pub const PUT: &CStr = c"PUT";
 pub const RECLAIM: &CStr = c"RECLAIM";
 pub const EDIT: &CStr = c"EDIT";
+pub const MEND: &CStr = c"MEND";
 const LIMITS: &CStr = c"LIMITS";
 const LOST: &CStr = c"LOST";
 const COPY_AS: &CStr = c"COPYAS";
@@ -75,6 +77,7 @@ pub fn apply(ctx: &Ctx, key: &Str, step: &[u8], arguments: &[Str]) -> Result<()>
         }
         [now, shards @ ..] if is(RECLAIM) => return reclaim(ctx, key, now, shards),
         [link, changes @ ..] if is(EDIT) => return linked::replay(ctx, key, link, changes),
+        shards if is(MEND) => return mend(ctx, key, shards),
         [] if is(LOST) => _ = eviction::write_off(ctx, key),
         [secret] if is(COPY_AS) => {
             transfer::expect_copy(
@@ -100,6 +103,17 @@ fn reclaim(ctx: &Ctx, key: &Str, now: &[u8], shards: &[Str]) -> Result<()> {
         }
         effects.changed_quietly();
         reclaim::announce(removed, effects);
+        Ok(())
+    })
+}
+
+fn mend(ctx: &Ctx, key: &Str, shards: &[Str]) -> Result<()> {
+    modify(ctx, key, None, |header, effects| {
+        let header = header.ok_or(Error::WrongType)?;
+        for shard in shards {
+            check::mend(ctx, header, ShardId::parse(shard).ok_or(Error::Syntax)?);
+        }
+        check::announce(effects);
         Ok(())
     })
 }

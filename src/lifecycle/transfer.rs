@@ -94,11 +94,31 @@ pub fn copy(
 }
 
 /// Takes in a header from an RDB file or `RESTORE`.
-///
-/// A primary refuses one whose shards are spoken for, unless it is the very header that its key
-/// holds. So a stale or second header can neither misread nor free another's shards.
 pub fn load(ctx: &Ctx, place: Place, bytes: &[u8]) -> Result<Arc<Collection>> {
     let header = Header::from_bytes(bytes)?;
+    if ctx.is_primary() {
+        admit(ctx, place, &header, bytes)?;
+    }
+    let due = header.due();
+    let collection = Collection::new(header, false);
+    let mut registry = registry::lock();
+    registry.place(&collection, place, due);
+    registry.last_loaded = Some(collection.serial);
+    Ok(collection)
+}
+
+/// Refuses a header whose shards are spoken for, unless it is the very header that its key holds.
+/// So a stale or second header can neither misread nor free another's shards.
+fn admit(ctx: &Ctx, place: Place, header: &Header, bytes: &[u8]) -> Result<()> {
+    let id = header.stem.id();
+    if header.kind().is_none() {
+        // It can do no harm to a live collection, and only a user of reserved names can add one.
+        let is_at_home = *burial::tombstone_name(&header.stem) == *place.name;
+        return is_at_home.then_some(()).ok_or(Error::MisplacedTombstone);
+    }
+    if !registry::lock().is_claimed(id) {
+        return Ok(());
+    }
     let is_unchanged = |ctx: &Ctx| {
         let held = ctx
             .open(&Str::new(place.name), Mode::Peek)
@@ -109,14 +129,17 @@ pub fn load(ctx: &Ctx, place: Place, bytes: &[u8]) -> Result<Arc<Collection>> {
                 && held.header().is_ok_and(|held| held.to_bytes() == bytes)
         })
     };
-    let is_claimed = ctx.is_primary() && registry::lock().is_claimed(header.stem.id());
-    if is_claimed && ctx.in_db(place.db, is_unchanged) != Some(true) {
-        return Err(Error::LiveHeader);
+    // A migration brings the true header. The claim is then of a copy that this node is dropping.
+    let is_imported = |ctx: &Ctx| {
+        let is_live = registry::lock().is_live(id);
+        cluster::check_same_slot(ctx, &header.stem, place.name).is_ok()
+            && match is_live {
+                true => cluster::is_foreign(ctx, &header.stem),
+                false => cluster::check_whole(ctx, &header.stem).is_err(),
+            }
+    };
+    match ctx.in_db(place.db, |ctx| is_unchanged(ctx) || is_imported(ctx)) {
+        Some(true) => Ok(()),
+        _ => Err(Error::LiveHeader),
     }
-    let due = header.due();
-    let collection = Collection::new(header, false);
-    let mut registry = registry::lock();
-    registry.place(&collection, place, due);
-    registry.last_loaded = ctx.is_loading().then_some(collection.serial);
-    Ok(collection)
 }

@@ -69,6 +69,15 @@ impl Ctx {
     }
 }
 
+impl Ctx {
+    /// Runs a native command, and says whether the cluster refused it for the place of its keys.
+    pub fn is_redirected(&self, command: &'static CStr, arguments: &[&[u8]]) -> bool {
+        const EPERM: i32 = 1;
+        let is_refused = self.call(command, arguments).is_err();
+        is_refused && std::io::Error::last_os_error().raw_os_error() == Some(EPERM)
+    }
+}
+
 impl CallReply<'_> {
     fn is(&self, kind: isize) -> bool {
         // SAFETY: the reply is live.

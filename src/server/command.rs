@@ -49,6 +49,8 @@ pub enum Access {
     /// It reads counts or existence only.
     Inspect,
     Read,
+    /// It reads counts, and writes only if an option says so. It checks the right to that itself.
+    Audit,
     /// It adds data, and leaves what was there.
     Insert,
     /// It may add data, and does not reveal what was there.
@@ -76,6 +78,7 @@ impl Access {
             Self::Survey => ("readonly", "read", 0),
             Self::Admin => ("write admin", "write admin dangerous", 0),
             Self::Inspect => ("readonly", "read", RO),
+            Self::Audit => ("may-replicate", "write", RO | ACCESS),
             Self::Read => ("readonly", "read", RO | ACCESS),
             Self::Insert => (
                 "write deny-oom",

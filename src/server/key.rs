@@ -11,7 +11,7 @@ use std::ptr;
 use redis_module::raw;
 
 use super::string::bytes_of;
-use super::{Ctx, HashKey, OK, Store, Str, guard};
+use super::{Ctx, Db, HashKey, OK, Store, Str, guard};
 use crate::error::Result;
 
 const QUIET: u32 = raw::REDISMODULE_OPEN_KEY_NONOTIFY | raw::REDISMODULE_OPEN_KEY_NOSTATS;
@@ -259,5 +259,30 @@ impl Drop for KeyScan {
     fn drop(&mut self) {
         // SAFETY: the cursor is freed once.
         unsafe { api!(RedisModule_ScanCursorDestroy)(self.0) }
+    }
+}
+
+/// A position in a scan of all databases.
+#[derive(Default)]
+pub struct KeyspaceScan {
+    db: c_int,
+    within: Option<KeyScan>,
+}
+
+impl KeyspaceScan {
+    /// Visits the next few keys, each in its database, and says whether more may follow.
+    /// `visit` may change the keyspace.
+    pub fn next(&mut self, ctx: &Ctx, visit: &mut dyn FnMut(&Ctx, &Str)) -> bool {
+        let scan = self.within.get_or_insert_with(KeyScan::new);
+        let has_more = ctx.in_db(Db(self.db), |ctx| {
+            let mut names = Vec::new();
+            let has_more = scan.next(ctx, &mut |name| names.push(Str::new(name)));
+            names.iter().for_each(|name| visit(ctx, name));
+            has_more
+        });
+        if has_more == Some(false) {
+            (self.db, self.within) = (self.db + 1, None);
+        }
+        has_more.is_some()
     }
 }

@@ -39,7 +39,7 @@ pub use context::{Ctx, Db, EventClass, log_warning};
 pub use datatype::{DataType, Place};
 pub use events::Events;
 pub use float::FloatFault;
-pub use key::{Key, KeyKind, KeyScan, Mode};
+pub use key::{Key, KeyKind, KeyspaceScan, Mode};
 pub use score::parse_range_end;
 pub use store::{HashKey, Store};
 pub use string::Str;

@@ -4,8 +4,8 @@
 //! not exist yet. Shards are added and removed at the end only.
 
 use super::position::{Position, Shape};
-use crate::codec::{Deadline, Name};
 use crate::codec::wire::{Reader, write_varint};
+use crate::codec::{Deadline, Name};
 
 /// Entries are also summed over runs of this many shards, to find a rank quickly.
 const RUN: usize = 256;

@@ -7,6 +7,7 @@
 //! command. So a replica that runs the same command stores the same bytes.
 
 mod auto;
+mod check;
 mod compact;
 mod directory;
 mod entries;
@@ -22,6 +23,7 @@ mod shard;
 mod tests;
 
 pub use auto::Auto;
+pub use check::{Fault, ValueRule};
 pub use entries::{Entries, EntriesMut, Feature, Item, NoEntries, Visit};
 pub use limits::Limits;
 pub use names::{CollectionId, Extent, RESERVED_PREFIX, Series, ShardId, Stem, Tag};

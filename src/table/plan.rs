@@ -69,15 +69,20 @@ impl<'a> Plan<'a> {
 
     fn add_whole(&mut self, Entry { field, cell }: Entry) {
         let buffers = &mut (Bytes::new(), Bytes::new());
-let (name, value) = (field.whole_name(&mut buffers.0), cell.encode(&mut buffers.1));
-self.add_field(name, value, Stats::weight(name, value));
-self.count(cell);
+        let (name, value) = (
+            field.whole_name(&mut buffers.0),
+            cell.encode(&mut buffers.1),
+        );
+        self.add_field(name, value, Stats::weight(name, value));
+        self.count(cell);
     }
 
     fn add_packed(&mut self, name: Name, value: Option<&[u8]>) {
         if let Some(value) = value {
             self.stats.has_blocks |= matches!(name, Name::Block { .. });
-            name.with_bytes(|bytes| self.add_field(bytes, value, Stats::packed_weight(name, value)));
+            name.with_bytes(|bytes| {
+                self.add_field(bytes, value, Stats::packed_weight(name, value))
+            });
         }
     }
 

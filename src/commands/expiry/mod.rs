@@ -7,7 +7,7 @@ mod grammar;
 
 pub use grammar::Clock;
 
-use super::hash::{CREATING, EXISTING, self};
+use super::hash::{self, CREATING, EXISTING};
 use crate::codec::Deadline;
 use crate::codec::number::decimal;
 use crate::collections::Kind;

@@ -1,6 +1,7 @@
 //! The commands for looking after collections of any kind.
 
 use super::Command;
+use crate::commands::arguments::lone_option;
 use crate::commands::info;
 use crate::lifecycle;
 use crate::server::{Access, Handler};
@@ -27,6 +28,30 @@ pub const COMMANDS: &[Command] = &[
         access: Access::Inspect,
         fast: true,
         handler: Handler::new(info::locate),
+    },
+    Command {
+        name: "SHCHECK",
+        syntax: "key [REPAIR]",
+        summary: "Lists what is wrong with a collection's shards; REPAIR also mends it.",
+        complexity: "O(N) in the number of entries, in slices that block only the caller",
+        example: &["SHSET object 123 val", "SHCHECK object"],
+        arity: -2,
+        access: Access::Audit,
+        fast: false,
+        handler: Handler::new(|ctx, args| {
+            lifecycle::check(ctx, &args[0], lone_option(&args[1..], "REPAIR")?)
+        }),
+    },
+    Command {
+        name: "SHGC",
+        syntax: "",
+        summary: "Frees this node's shards that have no header, and returns their number.",
+        complexity: "O(N) in the number of keys, in slices that block only the caller",
+        example: &["SHGC"],
+        arity: 1,
+        access: Access::Admin,
+        fast: false,
+        handler: Handler::new(|ctx, _| lifecycle::collect_orphans(ctx)),
     },
     Command {
         name: "SHAPPLY",

@@ -1,0 +1,185 @@
+//! `SHCHECK`: verifying a collection a shard at a time, and mending what is wrong.
+//!
+//! Each shard is judged against the header as it is at that moment, so writes between slices cause
+//! no false findings. A damaged shard is never split or merged, so they hide none either.
+
+use super::background::{self, Budget};
+use super::collection::Serial;
+use super::jobs::{self, Job};
+use super::{Effects, access, cluster, inspect, modify, steps};
+use crate::codec::Bytes;
+use crate::collections::{Header, Kind};
+use crate::error::{Error, Quoted, Result};
+use crate::server::{Ctx, EventClass, KeyKind, Mode, Right, Str};
+use crate::table::{Fault, Series, ShardId, ValueRule};
+
+/// In the order in which they are mended.
+const SERIES: [Series; 2] = [Series::Wide, Series::Compact];
+
+/// Mending one shard may uncover a fault in another, so a round that mends is followed by another.
+const MOST_ROUNDS: u8 = 4;
+
+struct Check {
+    key: Str,
+    serial: Serial,
+    repairs: bool,
+    /// The next shard: a position in `SERIES`, and its number.
+    next: (usize, u32),
+    /// The round that is under way, and the last in which a shard was mended.
+    round: u8,
+    mended_in: Option<u8>,
+    findings: Vec<String>,
+}
+
+/// Replies with what is wrong with the collection under `key`, and with `repairs` mends it.
+pub fn check(ctx: &Ctx, key: &Str, repairs: bool) -> Result<()> {
+    if repairs {
+        // The command itself only claims to read, so that it also runs on replicas.
+        ctx.rights(&ctx.caller()).check(key, Right::Write)?;
+    }
+    let Some(collection) = access::open(ctx, key, Mode::Peek)? else {
+        ctx.reply_array(0);
+        return Ok(());
+    };
+    let check = Check {
+        key: Str::new(key),
+        serial: collection.serial,
+        repairs,
+        next: (0, 0),
+        round: 1,
+        mended_in: None,
+        findings: Vec::new(),
+    };
+    jobs::run_or_start(ctx, check)
+}
+
+impl Job for Check {
+    fn run(&mut self, ctx: &Ctx, budget: &Budget) -> Result<bool> {
+        if self.repairs && !background::may_write_for_caller(ctx)? {
+            return Ok(false);
+        }
+        let key = Str::new(&self.key);
+        let found = access::open(ctx, &key, Mode::Peek).ok().flatten();
+        if found.is_none_or(|found| found.serial != self.serial) {
+            return Err(Error::CheckInterrupted);
+        }
+        if !self.repairs {
+            return inspect(ctx, &key, |header| {
+                self.advance(
+                    ctx,
+                    header.ok_or(Error::CheckInterrupted)?,
+                    budget,
+                    &mut |_, _| {},
+                )
+            });
+        }
+        modify(ctx, &key, None, |header, effects| {
+            let header = header.ok_or(Error::CheckInterrupted)?;
+            let mut step = vec![Bytes::from_slice(steps::MEND.to_bytes())];
+            let is_done = self.advance(ctx, header, budget, &mut |header, shard| {
+                shard.write(step.push_mut(Bytes::new()));
+                mend(ctx, header, shard);
+            })?;
+            if step.len() > 1 {
+                effects.replicate_as(steps::COMMAND, &step);
+                announce(effects);
+            }
+            Ok(is_done || header.is_empty())
+        })
+    }
+
+    fn reply(&self, ctx: &Ctx) {
+        ctx.reply_array(self.findings.len());
+        for finding in &self.findings {
+            ctx.reply_bytes(finding.as_bytes());
+        }
+    }
+}
+
+impl Check {
+    /// Verifies shards until the budget is spent, and says whether that was the last.
+    fn advance(
+        &mut self,
+        ctx: &Ctx,
+        header: &mut Header,
+        budget: &Budget,
+        on_fault: &mut dyn FnMut(&mut Header, ShardId),
+    ) -> Result<bool> {
+        header.kind().ok_or(Error::WrongType)?;
+        if header.is_empty() {
+            return Ok(true);
+        } else if ctx.is_primary() {
+            cluster::check_whole(ctx, &header.stem)?;
+        }
+        while let Some(shard) = self.next_shard(header) {
+            if let Some(fault) = verify(ctx, header, shard)? {
+                let name = Quoted::new(&header.stem.shard(shard));
+                self.findings.push(format!("shard {name} {fault}"));
+                self.mended_in = self.repairs.then_some(self.round);
+                on_fault(header, shard);
+            }
+            if budget.is_spent() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// This goes one past the end of each series, where a stray key would block the next split.
+    fn next_shard(&mut self, header: &Header) -> Option<ShardId> {
+        loop {
+            if self.next.0 == SERIES.len()
+                && self.mended_in == Some(self.round)
+                && self.round < MOST_ROUNDS
+            {
+                (self.next, self.round) = ((0, 0), self.round + 1);
+            }
+            let (series, index) = (*SERIES.get(self.next.0)?, self.next.1);
+            if index <= shard_count(header, series) {
+                self.next.1 += 1;
+                return Some(ShardId { series, index });
+            }
+            self.next = (self.next.0 + 1, 0);
+        }
+    }
+}
+
+fn shard_count(header: &Header, series: Series) -> u32 {
+    let mut extents = header.extents().into_iter();
+    extents
+        .find(|extent| extent.series == series)
+        .map_or(0, |extent| extent.shards)
+}
+
+fn value_rule(header: &Header) -> ValueRule {
+    match header.kind() {
+        Some(Kind::Set) => <[u8]>::is_empty,
+        _ => |_| true,
+    }
+}
+
+fn verify(ctx: &Ctx, header: &mut Header, shard: ShardId) -> Result<Option<Fault>> {
+    let (name, is_value) = (header.stem.shard(shard), value_rule(header));
+    let is_loose = || {
+        let encoding = ctx.call(c"OBJECT", &[b"ENCODING", &name]);
+        encoding.is_ok_and(|reply| reply.bytes().is_some_and(|name| name == b"hashtable"))
+    };
+    let fault = header.auto(ctx, false)?.verify(shard, is_value);
+    Ok(fault.or_else(|| (shard.series != Series::Wide && is_loose()).then_some(Fault::Loose)))
+}
+
+/// Depends only on the header and the shard, so replicas repeat it. A shard that cannot be mended
+/// yet stays as it is, for the next check.
+pub(super) fn mend(ctx: &Ctx, header: &mut Header, shard: ShardId) {
+    let mut key = ctx.open(&Str::new(&header.stem.shard(shard)), Mode::Tend);
+    if key.kind() != KeyKind::Hash || shard.index >= shard_count(header, shard.series) {
+        key.delete();
+    }
+    drop(key);
+    let is_value = value_rule(header);
+    _ = (header.auto(ctx, true)).and_then(|mut table| table.mend(shard, is_value));
+}
+
+pub(super) fn announce(effects: &mut Effects) {
+    effects.changed(EventClass::Generic, c"shrepair");
+}
