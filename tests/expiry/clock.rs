@@ -55,3 +55,17 @@ pub fn wait_for_keys(client: &mut Client, keys: i64) {
         client.run("DBSIZE").int() == keys
     });
 }
+
+/// Waits until reclaiming has nothing left to do in `o`, so that its digest stands still.
+///
+/// A sweep also corrects what the header knows of deadlines, which no reply shows. The first marker
+/// makes one start, and the second cannot go before that one has ended.
+pub fn settle(client: &mut Client) {
+    for _ in 0..2 {
+        client.run("SHSETEX o PX 1 FIELDS 1 marker v").success();
+        wait_until("the marker is reclaimed", || {
+            let live = client.run("SHKEYS o").strings();
+            !live.contains(&b"marker".to_vec()) && client.run("SHLEN o").int() == live.len() as i64
+        });
+    }
+}

@@ -1,8 +1,8 @@
 //! Deadlines are absolute in snapshots, in the log and on replicas, however late they are read.
 
-use testkit::{Args, Client, Reply, Server, args, cmd, wait_until};
+use testkit::{Args, Client, Reply, Server, args, cmd};
 
-use crate::clock::{fields, just_after_expiry, now, wait_past};
+use crate::clock::{fields, just_after_expiry, now, settle, wait_past};
 use crate::model::Model;
 
 /// Gives the fields 0 to 5 of `timed` a deadline in each relative way, and returns the deadlines.
@@ -43,7 +43,7 @@ fn a_restart_neither_extends_nor_drops_a_deadline() {
         let deadlines = set_relative_deadlines(&mut client);
         let mut model = Model::default();
         model.drive(&mut client, seed, 600, 1000);
-        model.assert_held_by(&mut client);
+        settle(&mut client);
         save(&mut client);
         let digest = client.digest();
 
@@ -78,9 +78,7 @@ fn write_around_deadlines(client: &mut Client) {
     ];
     just_after_expiry(client, "o", ["restarted", "replaced", "dropped"], late);
     wait_past(client, deadline);
-    wait_until("expired entries are reclaimed", || {
-        client.run("SHLEN o").int() == 5
-    });
+    settle(client);
     assert_outcome(client);
 }
 
@@ -130,11 +128,9 @@ fn a_replica_with_other_limits_follows_random_sequences() {
     replica.follow(&primary);
     let mut model = Model::default();
     model.drive(&mut primary.client(), 7, 800, 2000);
-    model.assert_held_by(&mut primary.client());
+    settle(&mut primary.client());
     replica.wait_for_sync(&primary);
     model.assert_held_by(&mut replica.client());
-    wait_until("the digests agree", || {
-        replica.client().digest() == primary.client().digest()
-    });
+    assert_eq!(replica.client().digest(), primary.client().digest());
     assert_eq!(primary.client().info_int("stats", "sync_full"), 1);
 }

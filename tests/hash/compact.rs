@@ -82,9 +82,11 @@ fn ten_million_entries_come_and_go() {
         }
         assert_eq!(client.run("SHLEN o").int(), left as i64);
     }
-    client.assert_entries("o", &entries_of(0..STEP, |id| (id, "val")));
-    let bytes = bytes_of_all_keys(&mut client);
-    assert!(bytes < 3 * 512 * 1024, "{bytes} bytes");
+    let left = entries_of(0..STEP, |id| (id, "val"));
+    client.assert_entries("o", &left);
+    store(&mut client, "fresh", &left);
+    let (bytes, fresh) = (client.figure("o", "bytes"), client.figure("fresh", "bytes"));
+    assert!(bytes <= 3 * fresh, "{bytes} bytes against {fresh}");
 }
 
 #[test]
