@@ -18,7 +18,7 @@ BENCH := cargo run --locked --release --quiet --package bench --
 
 export SHARDHASH_MODULE ?= $(BUILT)
 
-.PHONY: build toolchain server demo run test test-all test-clients reference bench lint install dist clean
+.PHONY: build toolchain server demo run test test-all test-clients reference fixtures bench lint install dist clean
 
 build: toolchain
 	cargo build --locked --release
@@ -69,6 +69,10 @@ target/clients/installed: tests/clients/requirements.txt tests/clients/package.j
 # Rewrites docs/commands.md from the command table.
 reference: server build
 	SHARDHASH_WRITE_REFERENCE=1 cargo test --locked --lib reference
+
+# Writes this version's stored data to tests/fixtures/. The server must be Redis 7.0.
+fixtures: server build
+	SHARDHASH_WRITE_FIXTURES=1 cargo test --locked --test fixtures what_this_build_writes
 
 # `make bench ARGS=--help` lists the sections and options.
 bench: server build
