@@ -1,7 +1,7 @@
 //! Adopting existing data: reads through a view, and a migration of string keys.
 
 use testkit::fastrand::Rng;
-use testkit::{OBJECT, Scheme, Workload, cmd};
+use testkit::{Args, Entry, OBJECT, Scheme, Server, Workload, args, cmd};
 
 use super::{LARGE, SAMPLES};
 use crate::measure::cpu::{Script, race, spent};
@@ -12,33 +12,33 @@ use crate::report::{Report, Target, count, mebibytes, nanoseconds, row};
 use crate::subject::Kind;
 
 pub fn run(options: &Options, report: &mut Report) {
-    let size = options.entries_or(LARGE);
-    let entries = Workload::Media.entries(size, options.seed);
-    let picks = sample(&entries, SAMPLES, &mut Rng::with_seed(!options.seed));
-    let holding = |scheme: Scheme| {
-        let server = options.server();
-        server.client().load(
-            entries
-                .iter()
-                .map(|(field, value)| scheme.set(field, value)),
-        );
-        server
-    };
+    let entries = Workload::Media.entries(options.entries_or(LARGE), options.seed);
+    view(options, report, &entries);
+    migration(options, report, &entries);
+}
 
+fn holding(options: &Options, scheme: Scheme, entries: &[Entry]) -> Server {
+    let server = options.server();
+    let writes = entries.iter().map(|entry| scheme.set(&entry.0, &entry.1));
+    server.client().load(writes);
+    server
+}
+
+fn view(options: &Options, report: &mut Report, entries: &[Entry]) {
+    let size = entries.len();
     let by_hand = Scheme::crc32(size);
-    let server = holding(by_hand);
-    cmd!(
-        server.client(),
-        "SHATTACH",
-        OBJECT,
-        "CRC32",
-        by_hand.shards()
-    )
-    .success();
+    let server = holding(options, by_hand, entries);
+    let mut client = server.client();
+    cmd!(client, "SHATTACH", OBJECT, "CRC32", by_hand.shards()).success();
     Kind::Hash
         .stored_by(Scheme::Module)
-        .verify(&mut server.client(), &entries[..100]);
-    let reads = |scheme: Scheme| Script::pipelined(picks.iter().map(|entry| scheme.get(&entry.0)));
+        .verify(&mut client, &entries[..100]);
+    // The two share a server, so each has its own fields: neither warms the cache for the other.
+    let mut rng = Rng::with_seed(!options.seed);
+    let mut reads = |scheme: Scheme| {
+        let picks = sample(entries, SAMPLES, &mut rng);
+        Script::pipelined(picks.iter().map(|entry| scheme.get(&entry.0)))
+    };
     let timings = race([(&server, reads(by_hand)), (&server, reads(Scheme::Module))]);
     let [theirs, ours] = timings.map(|timing| timing.typical());
     report
@@ -59,9 +59,26 @@ pub fn run(options: &Options, report: &mut Report) {
             ours / theirs,
             Target::NONE.aim(1.15),
         );
+}
 
-    let server = holding(Scheme::Strings);
-    cmd!(server.client(), "SHATTACH", OBJECT, "STRINGS").success();
+fn migration(options: &Options, report: &mut Report, entries: &[Entry]) {
+    let size = entries.len();
+    let server = holding(options, Scheme::Strings, entries);
+    let milliseconds =
+        |command: Args| spent(&mut server.client(), |client| client.load([command])) / 1e6;
+    let estimating = milliseconds(args![
+        "SHESTIMATE",
+        "STRINGS",
+        "PREFIX",
+        format!("{OBJECT}:")
+    ]);
+    let attaching = milliseconds(args!["SHATTACH", OBJECT, "STRINGS"]);
+    report.paragraph(format!(
+        "On {} string keys, `SHESTIMATE` takes {estimating:.1} ms of server CPU, and `SHATTACH` \
+         {attaching:.1} ms.",
+        count(size),
+    ));
+
     let before = memory::used(&server);
     let mut cpu = 0.0;
     let observation = observe(&server, || {
@@ -72,7 +89,7 @@ pub fn run(options: &Options, report: &mut Report) {
     let after = memory::used(&server);
     Kind::Hash
         .stored_by(Scheme::Module)
-        .verify(&mut server.client(), &entries);
+        .verify(&mut server.client(), entries);
 
     let memory_columns = [
         "MiB before",
