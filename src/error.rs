@@ -56,6 +56,8 @@ pub enum Error {
     MisplacedTombstone,
     #[error("ERR the key was deleted, renamed or replaced while SHCHECK ran")]
     CheckInterrupted,
+    #[error("ERR the sorted set is not repaired yet: wait for SHCHECK key REPAIR, or run it again")]
+    Unrepaired,
     #[error("READONLY You can't write against a read only replica.")]
     OnReplica,
     #[error("ERR SHAPPLY is internal: only a primary or the append-only file may send it")]

@@ -6,9 +6,10 @@
 use super::background::{self, Budget};
 use super::collection::Serial;
 use super::jobs::{self, Job};
+use super::relink::RangeCheck;
 use super::{Effects, access, cluster, inspect, modify, steps};
 use crate::codec::Bytes;
-use crate::collections::{Header, Kind};
+use crate::collections::{Header, Kind, SortedSet};
 use crate::error::{Error, Quoted, Result};
 use crate::server::{Ctx, EventClass, KeyKind, Mode, Right, Str};
 use crate::table::{Fault, Series, ShardId, ValueRule};
@@ -28,6 +29,8 @@ struct Check {
     /// The round that is under way, and the last in which a shard was mended.
     round: u8,
     mended_in: Option<u8>,
+    /// A sorted set's ranges come after its table.
+    ranges: Option<RangeCheck>,
     findings: Vec<String>,
 }
 
@@ -48,6 +51,7 @@ pub fn check(ctx: &Ctx, key: &Str, repairs: bool) -> Result<()> {
         next: (0, 0),
         round: 1,
         mended_in: None,
+        ranges: None,
         findings: Vec::new(),
     };
     jobs::run_or_start(ctx, check)
@@ -65,16 +69,18 @@ impl Job for Check {
         }
         if !self.repairs {
             return inspect(ctx, &key, |header| {
-                self.advance(
-                    ctx,
-                    header.ok_or(Error::CheckInterrupted)?,
-                    budget,
-                    &mut |_, _| {},
-                )
+                let header = header.ok_or(Error::CheckInterrupted)?;
+                match self.ranges {
+                    Some(_) => self.advance_ranges(ctx, header, budget, None),
+                    None => self.advance(ctx, header, budget, &mut |_, _| {}),
+                }
             });
         }
         modify(ctx, &key, None, |header, effects| {
             let header = header.ok_or(Error::CheckInterrupted)?;
+            if self.ranges.is_some() {
+                return self.advance_ranges(ctx, header, budget, Some(effects));
+            }
             let mut step = vec![Bytes::from_slice(steps::MEND.to_bytes())];
             let is_done = self.advance(ctx, header, budget, &mut |header, shard| {
                 shard.write(step.push_mut(Bytes::new()));
@@ -122,7 +128,27 @@ impl Check {
                 return Ok(false);
             }
         }
-        Ok(true)
+        self.ranges = (header.kind() == Some(Kind::SortedSet)).then(RangeCheck::default);
+        Ok(self.ranges.is_none())
+    }
+
+    fn advance_ranges(
+        &mut self,
+        ctx: &Ctx,
+        header: &mut Header,
+        budget: &Budget,
+        effects: Option<&mut Effects>,
+    ) -> Result<bool> {
+        if ctx.is_primary() {
+            cluster::check_whole(ctx, &header.stem)?;
+        }
+        (self.ranges.get_or_insert_default()).advance(
+            ctx,
+            header,
+            budget,
+            &mut self.findings,
+            effects,
+        )
     }
 
     /// This goes one past the end of each series, where a stray key would block the next split.
@@ -154,18 +180,21 @@ fn shard_count(header: &Header, series: Series) -> u32 {
 fn value_rule(header: &Header) -> ValueRule {
     match header.kind() {
         Some(Kind::Set) => <[u8]>::is_empty,
+        Some(Kind::SortedSet) => SortedSet::is_score,
         _ => |_| true,
     }
 }
 
 fn verify(ctx: &Ctx, header: &mut Header, shard: ShardId) -> Result<Option<Fault>> {
     let (name, is_value) = (header.stem.shard(shard), value_rule(header));
-    let is_loose = || {
-        let encoding = ctx.call(c"OBJECT", &[b"ENCODING", &name]);
-        encoding.is_ok_and(|reply| reply.bytes().is_some_and(|name| name == b"hashtable"))
-    };
     let fault = header.auto(ctx, false)?.verify(shard, is_value);
-    Ok(fault.or_else(|| (shard.series != Series::Wide && is_loose()).then_some(Fault::Loose)))
+    Ok(fault
+        .or_else(|| (shard.series != Series::Wide && is_loose(ctx, &name)).then_some(Fault::Loose)))
+}
+
+pub(super) fn is_loose(ctx: &Ctx, shard: &[u8]) -> bool {
+    let encoding = ctx.call(c"OBJECT", &[b"ENCODING", shard]);
+    encoding.is_ok_and(|reply| reply.bytes().is_some_and(|name| name == b"hashtable"))
 }
 
 /// Depends only on the header and the shard, so replicas repeat it. A shard that cannot be mended

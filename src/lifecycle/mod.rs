@@ -21,6 +21,7 @@ mod migration;
 mod orphans;
 mod reclaim;
 mod registry;
+mod relink;
 pub mod settings;
 mod sorted;
 mod steps;

@@ -19,6 +19,7 @@ fn with_set<R>(
     }
     match &mut header.body {
         Body::SortedSet(set) if set.is_lost => Ok(None),
+        Body::SortedSet(set) if set.needs_repair() => Err(Error::Unrepaired),
         Body::SortedSet(_) if header.link.is_some() => {
             let caller = ctx.caller();
             let mut opening = Opening::new(ctx, key, &caller, writable);

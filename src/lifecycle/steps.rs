@@ -6,6 +6,7 @@
 //! | `LIMITS limits` | the collection follows these limits from now on |
 //! | `RECLAIM now shard…` | these shards drop the entries that had expired by `now` |
 //! | `EDIT link change…` | a view or migration has this link, and its table takes these changes |
+//! | `RELINK steps rank…` | a sorted set mends the range shards at these ranks, then goes on with its repair |
 //! | `LOST` | `key` names a shard that was evicted |
 //! | `MEND shard…` | these shards keep what is sound in them, and are counted anew |
 //! | `COPYAS secret` | the identity of the copy that the next `COPY` makes under `key` |
@@ -14,7 +15,7 @@
 
 use std::ffi::CStr;
 
-use super::{Collection, access, check, eviction, linked, modify, reclaim, transfer};
+use super::{Collection, access, check, eviction, linked, modify, reclaim, relink, transfer};
 use crate::codec::number;
 use crate::codec::wire::Reader;
 use crate::collections::{Header, Secret};
@@ -27,6 +28,7 @@ pub const PUT: &CStr = c"PUT";
 pub const RECLAIM: &CStr = c"RECLAIM";
 pub const EDIT: &CStr = c"EDIT";
 pub const MEND: &CStr = c"MEND";
+pub const RELINK: &CStr = c"RELINK";
 const LIMITS: &CStr = c"LIMITS";
 const LOST: &CStr = c"LOST";
 const COPY_AS: &CStr = c"COPYAS";
@@ -78,6 +80,7 @@ pub fn apply(ctx: &Ctx, key: &Str, step: &[u8], arguments: &[Str]) -> Result<()>
         [now, shards @ ..] if is(RECLAIM) => return reclaim(ctx, key, now, shards),
         [link, changes @ ..] if is(EDIT) => return linked::replay(ctx, key, link, changes),
         shards if is(MEND) => return mend(ctx, key, shards),
+        [steps, ranks @ ..] if is(RELINK) => return relink::replay(ctx, key, steps, ranks),
         [] if is(LOST) => _ = eviction::write_off(ctx, key),
         [secret] if is(COPY_AS) => {
             transfer::expect_copy(

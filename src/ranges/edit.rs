@@ -79,7 +79,7 @@ impl Ranges {
         let mut plan = Plan::new(shards);
         let (mut bytes, mut spare) = (Bytes::new(), Bytes::new());
         for located in self.spans_over(ranks.clone()) {
-            let shard = shards.open(located.span.shard, self.shape, true)?;
+            let shard = shards.open(located.span.shard, located.span.shape, true)?;
             let mut patches = Patches::new();
             for (index, wanted) in pages_over(located, ranks.clone()) {
                 let page = located.span.pages[index];
@@ -128,7 +128,9 @@ impl Ranges {
         located: Located,
         mut edits: &[Edit],
     ) -> Result<()> {
-        let shard = plan.shards.open(located.span.shard, self.shape, true)?;
+        let shard = plan
+            .shards
+            .open(located.span.shard, located.span.shape, true)?;
         let pages = &located.span.pages;
         let (mut patches, mut fill) = (Patches::new(), Fill::Even);
         let (mut bytes, mut spare) = (Bytes::new(), Bytes::new());
@@ -165,7 +167,8 @@ impl Ranges {
             weight -= shape.weight(old[*index]);
         }
         // The server never makes a hash compact again, so one with an oversized page is replaced.
-        if 0 < weight && weight <= FULL && !shape.is_oversized(old[0]) {
+        let is_reusable = located.span.shape == shape && !shape.is_oversized(old[0]);
+        if 0 < weight && weight <= FULL && is_reusable {
             plan.steps
                 .push((located.start, Step::Patch(shard, patches)));
             return Ok(());

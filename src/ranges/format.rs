@@ -9,18 +9,19 @@ use crate::table::Limits;
 
 impl Ranges {
     pub fn save(&self, out: &mut Vec<u8>) {
-        self.limits.write(out);
         write_varint(self.shard_count() as u64, out);
         for located in self.spans_over(0..self.len()) {
             let Span {
                 lower,
                 shard,
+                shape,
                 pages,
             } = located.span;
             // The low bytes of a round score are zero, and a varint drops high ones.
             write_varint(lower.score.to_bits().swap_bytes(), out);
             write_bytes(&lower.member, out);
             write_varint(*shard, out);
+            shape.save(out);
             write_varint(pages.len() as u64, out);
             for page in pages {
                 out.extend_from_slice(&[page.slot, page.count]);
@@ -33,9 +34,9 @@ impl Ranges {
         }
     }
 
-    pub fn load(reader: &mut Reader) -> Option<Self> {
-        let mut ranges = Self::new(Limits::read(reader)?);
-        let spans = reader.list(|reader| load_span(reader, ranges.shape))?;
+    pub fn load(reader: &mut Reader, limits: Limits) -> Option<Self> {
+        let mut ranges = Self::new(limits);
+        let spans = reader.list(load_span)?;
         let ordered = spans
             .first()
             .is_none_or(|first| first.lower == Bound::lowest())
@@ -50,12 +51,13 @@ impl Ranges {
     }
 }
 
-fn load_span(reader: &mut Reader, shape: Shape) -> Option<Span> {
+fn load_span(reader: &mut Reader) -> Option<Span> {
     let score = f64::from_bits(reader.varint::<u64>()?.swap_bytes());
     let member = reader.bytes()?.into();
     let mut span = Span {
         lower: Bound { score, member },
         shard: reader.varint()?,
+        shape: Shape::load(reader)?,
         pages: Default::default(),
     };
     for _ in 0..reader.varint::<u8>()? {
@@ -67,6 +69,6 @@ fn load_span(reader: &mut Reader, shape: Shape) -> Option<Span> {
         span.pages.try_push(Page { slot, count, bytes }).ok()?;
     }
     (1..=FULL)
-        .contains(&shape.total_weight(&span.pages))
+        .contains(&span.shape.total_weight(&span.pages))
         .then_some(span)
 }

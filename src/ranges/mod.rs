@@ -4,6 +4,7 @@
 //! The header knows how many records each page holds, so a rank leads straight to one page. A
 //! point leads to one shard, whose pages are then searched.
 
+mod audit;
 mod cut;
 mod edit;
 mod format;
@@ -20,6 +21,7 @@ mod splice;
 mod tests;
 mod tree;
 
+pub use audit::{Audit, Walk};
 pub use cut::{Cut, Side};
 pub use edit::Edit;
 pub use page::integral;
@@ -34,7 +36,7 @@ use tree::{Located, Tree};
 
 #[derive(Clone, Debug)]
 pub struct Ranges {
-    /// Fixed for life, since they say where pages are cut into fields.
+    /// The limits for shards that are made from now on, and their shape. Neither is stored here.
     limits: Limits,
     shape: Shape,
     tree: Tree,
@@ -49,6 +51,14 @@ impl Ranges {
             shape: Shape::new(limits),
             tree,
             numbers,
+        }
+    }
+
+    /// A shard that was made under other limits is rebuilt at its next write.
+    #[inline]
+    pub fn follow(&mut self, limits: Limits) {
+        if limits != self.limits {
+            (self.limits, self.shape) = (limits, Shape::new(limits));
         }
     }
 

@@ -68,7 +68,7 @@ impl Ranges {
     ) -> Result<()> {
         let mut bytes = Bytes::new();
         for located in self.spans_over(ranks.clone()) {
-            let shard = shards.open(located.span.shard, self.shape, false)?;
+            let shard = shards.open(located.span.shard, located.span.shape, false)?;
             for (index, wanted) in pages_over(located, ranks.clone()) {
                 let page = located.span.pages[index];
                 shard.load(page, &mut bytes)?;
@@ -93,11 +93,11 @@ impl Ranges {
     }
 
     /// How many members sort before `point`, and whether it is a member itself.
-    fn position(&self, shards: Shards<impl Store>, point: Point) -> Result<(u64, bool)> {
+    pub fn position(&self, shards: Shards<impl Store>, point: Point) -> Result<(u64, bool)> {
         let Some(located) = self.tree.find(point) else {
             return Ok((0, false));
         };
-        let shard = shards.open(located.span.shard, self.shape, false)?;
+        let shard = shards.open(located.span.shard, located.span.shape, false)?;
         let place = search(&shard, located, point, 0, &mut Bytes::new())?;
         let before = located.start + located.span.members_before(place.page);
         Ok((before + u64::from(place.mark.records), place.found))

@@ -30,6 +30,11 @@ impl Rebuild {
         Self::pack(0, Bound::lowest(), records, shape, Fill::Tight)
     }
 
+    /// Replaces `span` with some of its own records.
+    pub fn of_span(span: &Span, records: &[Record], shape: Shape) -> Self {
+        Self::pack(1, span.lower.clone(), records, shape, Fill::Tight)
+    }
+
     /// Replaces the adjacent spans `old` with `content`. `None` if that is damaged: bounds are
     /// drawn from these records, and a header with bounds out of order would not load again.
     pub fn new(old: &[Located], content: &Pages, shape: Shape, fill: Fill) -> Option<Self> {
@@ -115,6 +120,7 @@ impl Ranges {
             let span = Span {
                 lower: lower.clone(),
                 shard: number,
+                shape: self.shape,
                 pages: pages.collect(),
             };
             let end = start + span.len();
@@ -176,7 +182,7 @@ impl Ranges {
         span: &Span,
         out: &mut Pages,
     ) -> Result<()> {
-        let shard = shards.open(span.shard, self.shape, false)?;
+        let shard = shards.open(span.shard, span.shape, false)?;
         let mut bytes = Bytes::new();
         for &page in &span.pages {
             shard.load(page, &mut bytes)?;

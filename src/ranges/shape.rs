@@ -5,6 +5,7 @@
 //! stored in one field, and it has that shard to itself.
 
 use super::span::{MAX_PAGES, Page};
+use crate::codec::wire::{Reader, write_varint};
 use crate::table::Limits;
 
 /// The weight of a full shard; see [`Shape::weight`].
@@ -16,27 +17,55 @@ const PAGE_STEP: usize = 64;
 const PAGE_RECORDS: usize = 6;
 /// ...but no more bytes than this, unless it is a single record.
 const PAGE_BYTES: usize = 4 * PAGE_STEP;
-const MAX_PIECES: usize = 128;
+const MAX_PIECES: u8 = 128;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shape {
-    piece_bytes: usize,
-    shard_pieces: usize,
-    /// The weights of one piece and of one byte.
-    piece_weight: usize,
-    byte_weight: usize,
+    piece_bytes: u8,
+    shard_pieces: u8,
+    /// The weights of one byte and of one piece.
+    byte_weight: u16,
+    piece_weight: u32,
 }
 
 impl Shape {
     pub fn new(limits: Limits) -> Self {
         // A limit of zero allows no compact shard at all, so there is nothing to keep within.
-        let within = |limit: usize, most: usize| if limit == 0 { most } else { limit.min(most) };
-        let shard_pieces = within(limits.max_fields() as usize, MAX_PIECES);
+        let within = |limit: usize, most: u8| {
+            if limit == 0 {
+                most
+            } else {
+                limit.min(most.into()) as u8
+            }
+        };
+        Self::of(
+            within(limits.max_value(), u8::MAX),
+            within(limits.max_fields() as usize, MAX_PIECES),
+            FULL.div_ceil(2 * limits.shard_bytes() as usize) as u16,
+        )
+    }
+
+    fn of(piece_bytes: u8, shard_pieces: u8, byte_weight: u16) -> Self {
+        let piece_weight = FULL.div_ceil(shard_pieces.into()) as u32;
         Self {
-            piece_bytes: within(limits.max_value(), PAGE_BYTES),
+            piece_bytes,
             shard_pieces,
-            piece_weight: FULL.div_ceil(shard_pieces),
-            byte_weight: FULL.div_ceil(2 * limits.shard_bytes() as usize),
+            byte_weight,
+            piece_weight,
+        }
+    }
+
+    pub fn save(self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&[self.piece_bytes, self.shard_pieces]);
+        write_varint(self.byte_weight, out);
+    }
+
+    pub fn load(reader: &mut Reader) -> Option<Self> {
+        match reader.array()? {
+            [bytes @ 1..=u8::MAX, pieces @ 1..=MAX_PIECES] => {
+                Some(Self::of(bytes, pieces, reader.varint()?))
+            }
+            _ => None,
         }
     }
 
@@ -53,7 +82,7 @@ impl Shape {
 
     /// Whether `page` is stored in one field however long it is.
     pub fn is_oversized(self, page: Page) -> bool {
-        usize::from(page.bytes) > self.piece_bytes * self.shard_pieces
+        usize::from(page.bytes) > self.capacity()
     }
 
     /// The length at which `page` is cut into pieces.
@@ -61,13 +90,13 @@ impl Shape {
         if self.is_oversized(page) {
             usize::MAX
         } else {
-            self.piece_bytes
+            self.piece_bytes.into()
         }
     }
 
     pub fn pieces(self, page: Page) -> usize {
         match usize::from(page.bytes) {
-            bytes if bytes <= self.piece_bytes => 1,
+            bytes if bytes <= self.piece_bytes.into() => 1,
             bytes => bytes.div_ceil(self.piece_bytes(page)),
         }
     }
@@ -78,8 +107,8 @@ impl Shape {
         if self.is_oversized(page) {
             return FULL;
         }
-        let by_pieces = self.pieces(page) * self.piece_weight;
-        let by_bytes = usize::from(page.bytes) * self.byte_weight;
+        let by_pieces = self.pieces(page) * self.piece_weight as usize;
+        let by_bytes = usize::from(page.bytes) * usize::from(self.byte_weight);
         by_pieces.max(by_bytes).clamp(FULL / MAX_PAGES, FULL)
     }
 
@@ -96,7 +125,12 @@ impl Shape {
             && (bytes <= third * PAGE_STEP || records <= third * PAGE_RECORDS)
     }
 
+    /// The bytes in a shard that is full of whole pieces.
+    fn capacity(self) -> usize {
+        usize::from(self.piece_bytes) * usize::from(self.shard_pieces)
+    }
+
     fn page_bytes(self) -> usize {
-        PAGE_BYTES.min(self.piece_bytes * self.shard_pieces)
+        PAGE_BYTES.min(self.capacity())
     }
 }

@@ -3,6 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::record::{Point, Record};
+use super::shape::Shape;
 
 /// The most pages in one shard. The server searches a listpack linearly, so more would be slower.
 pub const MAX_PAGES: usize = 16;
@@ -12,6 +13,8 @@ pub const MAX_PAGES: usize = 16;
 pub struct Span {
     pub lower: Bound,
     pub shard: u32,
+    /// The shape that the shard was made with, which says where its pages are cut into fields.
+    pub shape: Shape,
     /// In the order of their members; never empty.
     pub pages: ArrayVec<Page, MAX_PAGES>,
 }

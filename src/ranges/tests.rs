@@ -67,7 +67,7 @@ impl Subject {
     }
 
     fn reload(&mut self) {
-        self.ranges = Ranges::load(&mut Reader(&self.saved())).unwrap();
+        self.ranges = Ranges::load(&mut Reader(&self.saved()), self.ranges.limits).unwrap();
     }
 
     fn assert_holds(&mut self, model: &Model) {
@@ -84,12 +84,11 @@ impl Subject {
                 assert_eq!(counted.unwrap(), expected as u64);
             }
         }
-        let pages = ranges
-            .spans_over(0..ranges.len())
-            .flat_map(|it| it.span.pages.clone());
+        let spans = ranges.spans_over(0..ranges.len()).map(|it| it.span);
+        let pieces = spans.flat_map(|span| span.pages.iter().map(|&page| span.shape.pieces(page)));
         let shards = memory.store.0.borrow();
         let fields: usize = shards.values().map(|hash| hash.len()).sum();
-        assert_eq!(fields, pages.map(|page| ranges.shape.pieces(page)).sum());
+        assert_eq!(fields, pieces.sum());
         assert_eq!(shards.len(), ranges.shard_count());
         let (entries, bytes) = (
             ranges.limits.max_fields() as usize,
@@ -222,12 +221,12 @@ fn rising_scores_fill_shards_and_thinning_out_merges_them() {
 fn a_corrupt_header_is_refused_or_safe_to_use() {
     let mut rng = Rng::with_seed(2);
     let (mut subject, _) = filled(&mut rng);
-    let saved = subject.saved();
-    assert!((0..saved.len()).all(|len| Ranges::load(&mut Reader(&saved[..len])).is_none()));
+    let (saved, limits) = (subject.saved(), subject.ranges.limits);
+    assert!((0..saved.len()).all(|len| Ranges::load(&mut Reader(&saved[..len]), limits).is_none()));
     for _ in 0..3000 {
         let mut altered = saved.clone();
         altered[rng.usize(..saved.len())] = rng.u8(..) >> rng.u32(..8);
-        if let Some(ranges) = Ranges::load(&mut Reader(&altered)) {
+        if let Some(ranges) = Ranges::load(&mut Reader(&altered), limits) {
             let _ = ranges.read(subject.parts().1, 0..ranges.len(), &mut Members::default());
             let _ = ranges.rank(subject.parts().1, point(&any_entry(&mut rng, 0)));
         }

@@ -248,8 +248,10 @@ impl Child {
 
 #[cfg(test)]
 mod tests {
+    use super::super::shape::Shape;
     use super::super::span::Page;
     use super::*;
+    use crate::table::Limits;
 
     fn span(key: u16, count: u8) -> Span {
         let lower = Bound {
@@ -260,6 +262,7 @@ mod tests {
         Span {
             lower,
             shard: key.into(),
+            shape: Shape::new(Limits::new(1024, 512, 64)),
             pages: [page].into_iter().collect(),
         }
     }

@@ -28,6 +28,8 @@ pub enum Fault {
     Miscounted { found: u32, counted: u32 },
     #[error("has other fields or deadlines than the header records")]
     Misdescribed,
+    #[error("holds members that the sorted set lacks, or has with other scores")]
+    Disagrees,
     #[error("is not in the compact encoding")]
     Loose,
 }

@@ -7,6 +7,7 @@ mod journal;
 mod merged;
 mod native;
 mod ranking;
+mod repair;
 mod score;
 
 pub use addition::Addition;
@@ -24,6 +25,7 @@ use crate::error::{Error, Quoted, Result};
 use crate::ranges::{Cut, Edit, Members, Point, Ranges, Shards};
 use crate::server::Store;
 use crate::table::{Auto, Entries, EntriesMut, Extent, Limits, Series, Stem, Table};
+use repair::Repair;
 
 /// The part of a sorted set that lives in the header.
 #[derive(Debug)]
@@ -32,6 +34,7 @@ pub struct SortedSet {
     pub ranges: Ranges,
     /// A shard was evicted, which takes the whole set. It reads as absent until its key is deleted.
     pub is_lost: bool,
+    pub repair: Option<Repair>,
     pub warmth: Warmth,
 }
 
@@ -59,22 +62,26 @@ impl SortedSet {
             table: Table::new(limits),
             ranges: Ranges::new(limits),
             is_lost: false,
+            repair: None,
             warmth: Warmth::default(),
         }
     }
 
     pub fn write(&self, out: &mut Vec<u8>) {
         out.push(self.is_lost.into());
+        Repair::write(self.repair, out);
         self.table.write(out);
         self.ranges.save(out);
     }
 
     pub fn read(reader: &mut Reader) -> Option<Self> {
         let is_lost = reader.byte().filter(|flag| *flag <= 1)? == 1;
+        let (repair, table) = (Repair::read(reader)?, Table::read(reader)?);
         Some(Self {
+            ranges: Ranges::load(reader, table.limits)?,
+            table,
             is_lost,
-            table: Table::read(reader)?,
-            ranges: Ranges::load(reader)?,
+            repair,
             warmth: Warmth::default(),
         })
     }
@@ -99,6 +106,7 @@ impl SortedSet {
         stem: &'a Stem,
         writable: bool,
     ) -> OpenSortedSet<'a, S> {
+        self.ranges.follow(self.table.limits);
         OpenSortedSet {
             scores: Auto::new(store, stem, &mut self.table, writable),
             ranges: &mut self.ranges,
@@ -111,8 +119,7 @@ impl<S: Store> OpenSortedSet<'_, S> {
     /// The error for a member whose stored score is none.
     #[cold]
     fn bad_score(&mut self, member: &[u8]) -> Error {
-        let shard = self.scores.locate(member).ok().flatten();
-        let name = shard.map(|(shard, _)| self.shards.stem.shard(shard));
+        let name = self.scores.holder(member).ok().flatten();
         Error::DamagedShard(Quoted::new(&name.unwrap_or_default()))
     }
 

@@ -1,0 +1,114 @@
+//! The second half of `SHCHECK` on a sorted set: its range shards, once its table is done.
+
+use super::background::Budget;
+use super::{Effects, check, modify, steps};
+use crate::codec::Bytes;
+use crate::codec::number::{self, decimal};
+use crate::collections::{Body, Header, SortedSet};
+use crate::error::{Error, Quoted, Result};
+use crate::ranges::Walk;
+use crate::server::{Ctx, Str};
+use crate::table::{Fault, Stem};
+
+/// A repair that was interrupted may have to be finished before a whole one can start.
+const MOST_REPAIRS: u8 = 2;
+
+#[derive(Default)]
+pub struct RangeCheck {
+    walk: Walk,
+    is_walked: bool,
+    repairs_done: u8,
+}
+
+impl RangeCheck {
+    /// Goes on until the budget is spent, and says whether it is done. With `effects` it repairs.
+    pub fn advance(
+        &mut self,
+        ctx: &Ctx,
+        header: &mut Header,
+        budget: &Budget,
+        findings: &mut Vec<String>,
+        effects: Option<&mut Effects>,
+    ) -> Result<bool> {
+        let Ok((set, stem)) = sorted_set(header) else {
+            return Ok(true);
+        };
+        let mut mended = Vec::new();
+        while !self.is_walked {
+            let Some(rank) = set.ranges.next_span(&mut self.walk) else {
+                self.is_walked = true;
+                if set.needs_repair() && findings.is_empty() {
+                    findings.push("the scores and the ranges disagree".to_owned());
+                }
+                break;
+            };
+            if let Some(finding) = verify(ctx, set, stem, rank) {
+                findings.push(finding);
+                if effects.is_some() {
+                    set.mend(ctx, stem, rank);
+                    mended.push(decimal(rank));
+                }
+            }
+            if budget.is_spent() {
+                break;
+            }
+        }
+        let Some(effects) = effects else {
+            return Ok(self.is_walked);
+        };
+
+        let mut taken = 0;
+        while self.is_walked && self.has_more(set) && (taken == 0 || !budget.is_spent()) {
+            match set.continue_repair(ctx, stem) {
+                Ok(()) => taken += 1,
+                Err(error) if taken == 0 && mended.is_empty() => return Err(error),
+                // What is done must be replicated first; the next slice meets the error again.
+                Err(_) => break,
+            }
+            self.repairs_done += u8::from(set.repair.is_none());
+        }
+        if taken > 0 || !mended.is_empty() {
+            let step = [Bytes::from_slice(steps::RELINK.to_bytes()), decimal(taken)];
+            effects.replicate_as(steps::COMMAND, step.iter().chain(&mended));
+            check::announce(effects);
+        }
+        Ok(self.is_walked && !self.has_more(set))
+    }
+
+    fn has_more(&self, set: &SortedSet) -> bool {
+        set.needs_repair() && self.repairs_done < MOST_REPAIRS
+    }
+}
+
+fn sorted_set(header: &mut Header) -> Result<(&mut SortedSet, &Stem)> {
+    match &mut header.body {
+        Body::SortedSet(set) if !set.is_lost => Ok((set, &header.stem)),
+        _ => Err(Error::WrongType),
+    }
+}
+
+fn verify(ctx: &Ctx, set: &mut SortedSet, stem: &Stem, rank: u64) -> Option<String> {
+    let audit = set.audit(ctx, stem, rank)?;
+    let name = stem.shard(audit.shard);
+    let is_loose = || !audit.is_oversized && check::is_loose(ctx, &name);
+    let fault = audit.fault.or_else(|| is_loose().then_some(Fault::Loose))?;
+    Some(format!("shard {} {fault}", Quoted::new(&name)))
+}
+
+/// Repeats a primary's slice: mends the spans at `ranks`, then takes `steps` steps of a repair.
+pub(super) fn replay(ctx: &Ctx, key: &Str, steps: &[u8], ranks: &[Str]) -> Result<()> {
+    let parse = |text: &[u8]| {
+        number::parse(text)
+            .map(i64::unsigned_abs)
+            .ok_or(Error::Syntax)
+    };
+    modify(ctx, key, None, |header, effects| {
+        let (set, stem) = sorted_set(header.ok_or(Error::WrongType)?)?;
+        for rank in ranks {
+            set.mend(ctx, stem, parse(rank)?);
+        }
+        (0..parse(steps)?).try_for_each(|_| set.continue_repair(ctx, stem))?;
+        check::announce(effects);
+        Ok(())
+    })
+}
