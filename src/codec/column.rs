@@ -93,6 +93,23 @@ impl<'a> Column<'a> {
         self.base.wrapping_add((word & self.mask()) as i64)
     }
 
+    /// Writes this column of `count` values with `new` inserted at `index`, or with `None`
+    /// without the value there.
+    pub fn splice(&self, count: usize, index: usize, new: Option<i64>, out: &mut Bytes) {
+        let mut values = [0; MAX_LEN];
+        for (at, value) in values[..count].iter_mut().enumerate() {
+            *value = self.get(at);
+        }
+        if let Some(new) = new {
+            values.copy_within(index..count, index + 1);
+            values[index] = new;
+            write(&values[..count + 1], out);
+        } else {
+            values.copy_within(index + 1..count, index);
+            write(&values[..count - 1], out);
+        }
+    }
+
     /// Changes one value in `copy`, which ends with this column, if the width allows.
     #[inline]
     pub fn patch(&self, index: usize, value: i64, copy: &mut [u8]) -> Option<()> {

@@ -74,7 +74,7 @@ fn read_all(bytes: &[u8]) {
     {
         block.read_rows(&mut Rows::new());
         (0..8)
-            .filter_map(|key| block.cell(block.find(key)?))
+            .filter_map(|key| block.cell(block.find(key).ok()?))
             .for_each(|cell| _ = cell.value.unpack(&mut Bytes::new()));
     }
     Name::decode(bytes);
@@ -141,14 +141,23 @@ fn blocks_and_buckets_come_back_and_garbage_is_refused_without_a_panic() {
         assert!(
             rows.iter()
                 .enumerate()
-                .all(|(index, row)| block.find(row.key) == Some(index))
+                .all(|(index, row)| block.find(row.key) == Ok(index))
         );
 
-        if let (Some(index), Some(other)) = (rng.choice(0..rows.len()), rng.choice(&rows)) {
-            let (mut copy, mut changed) = (bytes.clone(), rows.clone());
-            if block.patch(index, other.cell, &mut copy).is_some() {
-                changed[index].cell = other.cell;
-            }
+        let key = if is_bucket && rng.bool() {
+            rng.i64(-9..9)
+        } else {
+            rng.choice(&keys).map_or(0, |key| key ^ rng.i64(0..2))
+        };
+        let (cell, mut copy) = (
+            rng.choice(&rows).map(|row| row.cell).filter(|_| rng.bool()),
+            Bytes::new(),
+        );
+        if let Some(existed) = block.edit(&bytes, key, cell, &mut copy) {
+            assert_eq!(existed, keys.contains(&key));
+            let mut changed: Rows = rows.iter().copied().filter(|row| row.key != key).collect();
+            changed.extend(cell.map(|cell| Row { key, cell }));
+            changed.sort_by_key(|row| row.key);
             let block = if is_bucket {
                 Block::read_bucket(&copy)
             } else {

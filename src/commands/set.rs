@@ -15,13 +15,10 @@ pub fn add(ctx: &Ctx, args: &[Str]) -> Result<()> {
         (Kind::Set, true),
         members.clone(),
         |set, effects| {
-            let mut added = 0;
-            for member in members.clone() {
-                // Writing a member again could resize the table, which no replica would hear of.
-                if set.get(member)?.is_none() {
-                    added += i64::from(set.put(member, b"", None)?);
-                }
-            }
+            let added = members
+                .clone()
+                .map(|member| set.add(member).map(i64::from))
+                .sum::<Result<_>>()?;
             if added > 0 {
                 effects.changed(EventClass::Set, c"sadd");
             }

@@ -5,9 +5,11 @@
 
 use std::ffi::{c_int, c_void};
 use std::marker::PhantomData;
+use std::ops::Deref;
 use std::panic::resume_unwind;
 use std::ptr;
 
+use arrayvec::ArrayVec;
 use redis_module::raw;
 
 use super::string::bytes_of;
@@ -59,9 +61,21 @@ impl Ctx {
             lifetime: PhantomData,
         }
     }
+
+    #[inline]
+    fn open_shard(&self, name: &Str, writable: bool) -> Key<'_> {
+        let mut key = self.open(name, if writable { Mode::Write } else { Mode::Quiet });
+        key.parting_uses = self.uses.get().filter(|_| writable);
+        key
+    }
 }
 
 impl Key<'_> {
+    #[inline]
+    fn into_hash(self) -> Option<Self> {
+        matches!(self.kind(), KeyKind::Hash | KeyKind::Absent).then_some(self)
+    }
+
     #[inline]
     pub fn kind(&self) -> KeyKind {
         // SAFETY: the key is open or null, which the server accepts.
@@ -103,12 +117,21 @@ impl Store for Ctx {
 
     #[inline]
     fn hash(&self, name: &[u8], writable: bool) -> Option<Key<'_>> {
-        let mut key = self.open(
-            &Str::new(name),
-            if writable { Mode::Write } else { Mode::Quiet },
-        );
-        key.parting_uses = self.uses.get().filter(|_| writable);
-        matches!(key.kind(), KeyKind::Hash | KeyKind::Absent).then_some(key)
+        self.open_shard(&Str::new(name), writable).into_hash()
+    }
+
+    fn hashes<const N: usize>(
+        &self,
+        names: &ArrayVec<impl Deref<Target = [u8]>, N>,
+        writable: bool,
+    ) -> ArrayVec<Option<Key<'_>>, N> {
+        // With nothing else between two lookups, the processor starts one while the last waits.
+        let names: ArrayVec<_, N> = names.iter().map(|name| Str::new(name)).collect();
+        let keys: ArrayVec<_, N> = names
+            .iter()
+            .map(|name| self.open_shard(name, writable))
+            .collect();
+        keys.into_iter().map(Key::into_hash).collect()
     }
 
     fn delete(&self, name: &[u8]) {

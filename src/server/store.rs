@@ -2,6 +2,8 @@
 
 use std::ops::Deref;
 
+use arrayvec::ArrayVec;
+
 use crate::error::Result;
 
 pub trait Store {
@@ -11,6 +13,15 @@ pub trait Store {
 
     /// Opens the hash `name`, which need not exist. `None` if the key has another type.
     fn hash(&self, name: &[u8], writable: bool) -> Option<Self::Hash<'_>>;
+
+    /// As `hash` for each name. A store may overlap the lookups.
+    fn hashes<const N: usize>(
+        &self,
+        names: &ArrayVec<impl Deref<Target = [u8]>, N>,
+        writable: bool,
+    ) -> ArrayVec<Option<Self::Hash<'_>>, N> {
+        names.iter().map(|name| self.hash(name, writable)).collect()
+    }
 
     /// Deletes the key `name`, whatever its type. It must not be open.
     fn delete(&self, name: &[u8]);

@@ -65,6 +65,7 @@ impl<'a, S: Store> Auto<'a, S> {
         let directory = self.table.directory_mut(id.series);
         Ok(Shard {
             position: directory.position(id.index),
+            writable: self.writable,
             open: &mut self.open[slot],
             directory,
         })
@@ -72,15 +73,11 @@ impl<'a, S: Store> Auto<'a, S> {
 
     #[inline]
     fn open_shard(&mut self, id: ShardId) -> Result<usize> {
-        let hash = self.open_hash(id)?;
-        self.admit(id, hash.len(), hash)
-    }
-
-    #[inline]
-    fn open_hash(&self, id: ShardId) -> Result<S::Hash<'a>> {
-        self.store
+        let hash = self
+            .store
             .hash(&self.stem.shard(id), self.writable)
-            .ok_or_else(|| self.damaged(id))
+            .ok_or_else(|| self.damaged(id))?;
+        self.admit(id, hash.len(), hash)
     }
 
     /// Keeps a shard with `len` fields open, and returns its slot.
@@ -107,23 +104,28 @@ impl<'a, S: Store> Auto<'a, S> {
     /// Opens the shard in which each field is looked for first. Their lengths are read in one
     /// tight loop, so that the processor waits for their memory once and not once for each.
     fn open_together(&mut self, fields: &[Field]) -> Result<()> {
-        let mut opened = ArrayVec::<(ShardId, S::Hash<'a>), AT_ONCE>::new();
+        let mut ids = ArrayVec::<_, AT_ONCE>::new();
         for &field in fields {
             let mut shards = [Series::Compact, Series::Wide]
                 .into_iter()
                 .map(|series| self.shard_of(series, field));
             if let Some(id) = shards.find(|&id| self.has_entries(id))
                 && !self.open_ids.contains(&id.to_bits())
-                && opened.iter().all(|(other, _)| *other != id)
+                && !ids.contains(&id)
             {
-                opened.push((id, self.open_hash(id)?));
+                ids.push(id);
             }
         }
-        let lens: ArrayVec<_, AT_ONCE> = opened.iter().map(|(_, hash)| hash.len()).collect();
-        opened
-            .into_iter()
-            .zip(lens)
-            .try_for_each(|((id, hash), len)| self.admit(id, len, hash).map(drop))
+        let names: ArrayVec<_, AT_ONCE> = ids.iter().map(|&id| self.stem.shard(id)).collect();
+        let hashes = self.store.hashes(&names, self.writable);
+        let lens: ArrayVec<_, AT_ONCE> = hashes
+            .iter()
+            .map(|hash| hash.as_ref().map_or(0, HashKey::len))
+            .collect();
+        for ((id, hash), len) in ids.into_iter().zip(hashes).zip(lens) {
+            self.admit(id, len, hash.ok_or_else(|| self.damaged(id))?)?;
+        }
+        Ok(())
     }
 
     pub(super) fn close_all(&mut self) {
@@ -180,6 +182,13 @@ impl<'a, S: Store> Auto<'a, S> {
         Ok(self.find(field, read)?.map(|(_, item)| item))
     }
 
+    #[inline]
+    fn fits_compact(&self, id: ShardId, field: Field, cell: Cell) -> bool {
+        let limits = self.table.limits;
+        limits.has_room(self.table.compact.stats(id.index).fields)
+            && compact::fits(field, cell, limits)
+    }
+
     /// Stores `cell`, or with `None` removes the entry. Says whether it was there.
     #[inline]
     fn set(&mut self, field: Field, cell: Option<Cell>) -> Result<bool> {
@@ -188,8 +197,7 @@ impl<'a, S: Store> Auto<'a, S> {
             self.shard_of(Series::Compact, field),
             self.shard_of(Series::Wide, field),
         );
-        let has_room = limits.has_room(self.table.compact.stats(compact.index).fields);
-        let in_compact = cell.filter(|cell| has_room && compact::fits(field, *cell, limits));
+        let in_compact = cell.filter(|cell| self.fits_compact(compact, field, *cell));
         let in_wide = cell.filter(|_| in_compact.is_none());
 
         // The wide shard is opened first, so that nothing fails after the first change.
@@ -317,6 +325,29 @@ impl<S: Store> EntriesMut for Auto<'_, S> {
             deadline,
         };
         Ok(!self.set(Field::new(field, &mut packed_field), Some(cell))?)
+    }
+
+    fn add(&mut self, member: &[u8]) -> Result<bool> {
+        let mut buffer = Bytes::new();
+        let field = Field::new(member, &mut buffer);
+        let cell = Cell {
+            value: Value::Packed(b""),
+            deadline: None,
+        };
+        let id = self.shard_of(Series::Compact, field);
+        // Text that can only be in its compact shard needs no search before it is written.
+        if let Field::Text { packed, .. } = field
+            && self.has_entries(id)
+            && self.fits_compact(id, field, cell)
+            && !self.has_entries(self.shard_of(Series::Wide, field))
+        {
+            let is_new = self.shard(id)?.add_member(packed);
+            if is_new {
+                self.resize();
+            }
+            return Ok(is_new);
+        }
+        Ok(self.find(field, |_| Some(()))?.is_none() && !self.set(field, Some(cell))?)
     }
 
     fn remove(&mut self, field: &[u8]) -> Result<bool> {

@@ -47,7 +47,7 @@ pub fn get<H: HashKey, R>(
             if let Some((bucket, key)) = position.bucket(id)
                 && let Some(bytes) = shard.get(Name::Bucket(bucket))
                 && let bucket = Block::read_bucket(bytes)?
-                && let Some(row) = bucket.find(key)
+                && let Ok(row) = bucket.find(key)
             {
                 return read(bucket.cell(row)?).map(Some);
             }
@@ -55,7 +55,7 @@ pub fn get<H: HashKey, R>(
                 return Some(None);
             };
             let (block, key) = (Block::read_block(bytes)?, position.shape.key(id));
-            if let Some(row) = block.find(key) {
+            if let Ok(row) = block.find(key) {
                 return read(block.cell(row)?).map(Some);
             }
             if block.spilled >> key & 1 == 0 {
@@ -117,16 +117,17 @@ fn set_by_bucket<H: HashKey>(
 ) -> Option<bool> {
     let (position, name) = (shard.position, Name::Bucket(bucket));
     let stored = shard.get(name).map(Bytes::from_slice);
-    if let Some(stored) = &stored
-        && patch(
-            shard,
-            name,
-            (stored, Block::read_bucket(stored)?),
-            key,
-            cell,
-        )
-    {
-        return Some(true);
+    if let Some(stored) = &stored {
+        let old = Block::read_bucket(stored)?;
+        let belongs = || {
+            old.find(key).is_ok()
+                || !old.has_key_near(key, position.shape.key_bits()) && !shard.has_block(id)
+        };
+        if cell.is_none_or(|cell| fits_bucket(cell) && belongs())
+            && let Some(existed) = edit(shard, name, (stored, old), (key, cell), limits)
+        {
+            return Some(existed);
+        }
     }
     let mut rows = Rows::new();
     read_bucket(position, bucket, stored.as_deref(), &mut rows)?;
@@ -173,15 +174,15 @@ fn set_in_block<H: HashKey>(
     let (position, key) = (shard.position, shard.position.shape.key(id));
     let stored = shard.block(id).map(Bytes::from_slice);
     if let Some(stored) = &stored
-        && patch(
+        && let Some(existed) = edit(
             shard,
             position.block(id),
             (stored, Block::read_block(stored)?),
-            key,
-            cell,
+            (key, cell),
+            limits,
         )
     {
-        return Some(true);
+        return Some(existed);
     }
     let mut rows = Rows::new();
     let spilled = read_block(position, stored.as_deref(), &mut rows)?;
@@ -204,23 +205,21 @@ fn set_in_block<H: HashKey>(
     Some(existed)
 }
 
-/// Updates a row where it lies, if it can.
+/// Sets or removes a row the quick way, if there is one, and says whether it was there.
 #[inline]
-fn patch<H: HashKey>(
+fn edit<H: HashKey>(
     shard: &mut Shard<H>,
     name: Name<'static>,
-    (stored, block): (&[u8], Block),
-    key: i64,
-    cell: Option<Cell>,
-) -> bool {
-    let Some((cell, row)) = cell.zip(block.find(key)) else {
-        return false;
-    };
-    let mut copy = Bytes::from_slice(stored);
-    block
-        .patch(row, cell, &mut copy)
-        .map(|()| shard.set(name, Some(&copy)))
-        .is_some()
+    (stored, old): (&[u8], Block),
+    (key, cell): (i64, Option<Cell>),
+    limits: Limits,
+) -> Option<bool> {
+    let mut new = Bytes::new();
+    let existed = old
+        .edit(stored, key, cell, &mut new)
+        .filter(|_| new.len() <= limits.max_block())?;
+    shard.set(name, Some(&new));
+    Some(existed)
 }
 
 /// Returns the keys that are spilled.

@@ -5,7 +5,7 @@
 
 use super::position::{Position, Shape};
 use crate::codec::wire::{Reader, write_varint};
-use crate::codec::{Deadline, Name};
+use crate::codec::{Bytes, Deadline, Name};
 
 /// Entries are also summed over runs of this many shards, to find a rank quickly.
 const RUN: usize = 256;
@@ -77,6 +77,16 @@ pub struct Directory {
     runs: Vec<u64>,
     total: Load,
     earliest: Option<Deadline>,
+    recent: Option<Box<Recent>>,
+}
+
+/// The block that was written last. Rising ids go to one block 16 times in a row, and it lies at
+/// the end of its listpack, where a search costs most. Only writes rely on this copy.
+#[derive(Debug)]
+struct Recent {
+    index: u32,
+    name: Name<'static>,
+    value: Bytes,
 }
 
 impl Directory {
@@ -233,11 +243,42 @@ impl Directory {
 
     /// Replaces all that is known of a shard.
     pub fn reset(&mut self, index: u32, stats: Stats, deadline: Option<Deadline>) {
+        self.recent = None;
         self.set_stats(index, stats);
         if let Some(known) = self.deadlines.get_mut(index as usize) {
             *known = None;
         }
         self.note_deadline(index, deadline);
+    }
+
+    #[inline]
+    pub fn recent(&self, index: u32, name: Name) -> Option<&[u8]> {
+        let recent = self
+            .recent
+            .as_deref()
+            .filter(|recent| recent.index == index && recent.name == name)?;
+        Some(&recent.value)
+    }
+
+    /// Notes a write of a block or bucket.
+    #[inline]
+    pub fn remember(&mut self, index: u32, name: Name<'static>, value: Option<&[u8]>) {
+        // With one shard the search is short, and the copy would weigh on a small collection.
+        match (value.filter(|_| self.shards.len() > 1), &mut self.recent) {
+            (None, recent) => *recent = None,
+            (Some(value), Some(recent)) => {
+                (recent.index, recent.name) = (index, name);
+                recent.value.clear();
+                recent.value.extend_from_slice(value);
+            }
+            (Some(value), recent) => {
+                *recent = Some(Box::new(Recent {
+                    index,
+                    name,
+                    value: value.into(),
+                }))
+            }
+        }
     }
 
     #[inline]

@@ -61,6 +61,11 @@ pub trait EntriesMut: Entries {
     /// Says whether the entry is new.
     fn put(&mut self, field: &[u8], value: &[u8], deadline: Option<Deadline>) -> Result<bool>;
 
+    /// Adds a member to a set, and says whether it is new. If not, nothing changes at all.
+    fn add(&mut self, member: &[u8]) -> Result<bool> {
+        Ok(self.get(member)?.is_none() && self.put(member, b"", None)?)
+    }
+
     /// Says whether the entry was there.
     fn remove(&mut self, field: &[u8]) -> Result<bool>;
 }

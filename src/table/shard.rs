@@ -36,7 +36,7 @@ impl<H: HashKey> OpenHash<H> {
     }
 
     #[inline]
-    fn hold(&mut self, name: Name<'static>) -> &mut Held<H::Value> {
+    fn hold(&mut self, name: Name<'static>, known: Option<&[u8]>) -> &mut Held<H::Value> {
         if self.held.as_ref().is_some_and(|held| held.name != name) {
             self.release();
         }
@@ -44,7 +44,7 @@ impl<H: HashKey> OpenHash<H> {
             let field = name.with_bytes(H::text);
             Held {
                 name,
-                value: self.hash.get_text(&field),
+                value: known.map(H::text).or_else(|| self.hash.get_text(&field)),
                 field,
                 is_dirty: false,
             }
@@ -61,6 +61,7 @@ impl<H: HashKey> Drop for OpenHash<H> {
 
 pub struct Shard<'a, H: HashKey> {
     pub position: Position,
+    pub writable: bool,
     pub open: &'a mut OpenHash<H>,
     pub directory: &'a mut Directory,
 }
@@ -80,7 +81,11 @@ impl<H: HashKey> Shard<'_, H> {
     /// A block or a bucket.
     #[inline]
     pub fn get(&mut self, name: Name<'static>) -> Option<&[u8]> {
-        self.open.hold(name).value.as_deref()
+        let known = self
+            .directory
+            .recent(self.position.index, name)
+            .filter(|_| self.writable);
+        self.open.hold(name, known).value.as_deref()
     }
 
     #[inline]
@@ -106,7 +111,8 @@ impl<H: HashKey> Shard<'_, H> {
             name.with_bytes(|name| self.set_whole(name, value));
             return;
         }
-        let held = self.open.hold(name);
+        let held = self.open.hold(name, None);
+        self.directory.remember(self.position.index, name, value);
         let [old, new] =
             [held.value.as_deref(), value].map(|value| Some(Stats::packed_weight(name, value?)));
         (held.value, held.is_dirty) = (value.map(H::text), true);
@@ -132,6 +138,17 @@ impl<H: HashKey> Shard<'_, H> {
             false,
         );
         existed
+    }
+
+    /// Adds a field with an empty value to a shard of such fields, and says whether it is new.
+    #[inline]
+    pub fn add_member(&mut self, name: &[u8]) -> bool {
+        let is_new = !self.open.hash.set(name, Some(b""));
+        if is_new {
+            self.count_field(None, Some(Stats::weight(name, b"")), false);
+            self.count_entry(false, true, None);
+        }
+        is_new
     }
 
     /// Counts a field whose weight went from `old` to `new`.

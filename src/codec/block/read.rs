@@ -1,130 +1,21 @@
-//! Several entries in one hash value: a block of neighbouring ids, or a bucket of lone ones.
-//!
-//! ```text
-//! block   = [SPILLED bitmap] [PRESENT bitmap | FIRST + count | LONE + slot] cells
-//! bucket  = count keys:column cells
-//! cells   = [DEADLINES column | SOME_DEADLINES column] values         nothing for no rows
-//! values  = column | SAME value | EQUAL_LENGTHS value... | LENGTHS length... value...
-//! ```
-//! A block without a word on its slots has all 16. With `SOME_DEADLINES` the column's least value stands for no deadline. `LENGTHS` leaves out
-//! the last length.
+//! Reading a block or bucket, whole or one row of it.
 
-use arrayvec::ArrayVec;
-
-use super::column::{self, Column};
-use super::wire::Reader;
-use super::{Bytes, Cell, Deadline, Id, Value};
-
-/// The longest block or bucket, whatever the server allows.
-pub const MAX_BYTES: usize = 64;
-pub const MAX_ROWS: usize = column::MAX_LEN - 1;
-
-const SAME: u8 = column::BASED + 1;
-const EQUAL_LENGTHS: u8 = SAME + 1;
-const LENGTHS: u8 = SAME + 2;
-const DEADLINES: u8 = SAME + 3;
-const SOME_DEADLINES: u8 = SAME + 4;
-const SPILLED: u8 = SAME + 5;
-const PRESENT: u8 = SAME + 6;
-const FIRST: u8 = 0xE0;
-const LONE: u8 = FIRST + Id::SLOTS;
-
-/// An entry of a block, whose key is its slot, or of a bucket.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Row<'a> {
-    pub key: i64,
-    pub cell: Cell<'a>,
-}
-
-/// In rising order of their keys. There is room for one more than can be stored.
-pub type Rows<'a> = ArrayVec<Row<'a>, { MAX_ROWS + 1 }>;
-
-#[inline]
-pub fn write_block(rows: &[Row], spilled: u16, out: &mut Bytes) {
-    if spilled != 0 {
-        out.push(SPILLED);
-        out.extend_from_slice(&spilled.to_le_bytes());
-    }
-    match rows {
-        [row] => out.push(LONE + row.key as u8),
-        _ if rows.len() == Id::SLOTS.into() => {}
-        _ if rows.last().is_none_or(|last| last.key < rows.len() as i64) => {
-            out.push(FIRST + rows.len() as u8)
-        }
-        _ => {
-            out.push(PRESENT);
-            out.extend(
-                rows.iter()
-                    .fold(0u16, |slots, row| slots | 1 << row.key)
-                    .to_le_bytes(),
-            );
-        }
-    }
-    write_cells(rows, out);
-}
-
-pub fn write_bucket(rows: &[Row], out: &mut Bytes) {
-    if !rows.is_empty() {
-        out.push(rows.len() as u8);
-        write_column(rows, |row| Some(row.key), out);
-        write_cells(rows, out);
-    }
-}
-
-/// Writes a column if every row has a number for it.
-#[inline]
-fn write_column(rows: &[Row], number: impl Fn(&Row) -> Option<i64>, out: &mut Bytes) -> Option<()> {
-    let mut numbers = ArrayVec::<_, { column::MAX_LEN }>::new();
-    for row in rows {
-        numbers.push(number(row)?);
-    }
-    column::write(&numbers, out);
-    Some(())
-}
-
-#[inline]
-fn write_cells(rows: &[Row], out: &mut Bytes) {
-    let Some((last, others)) = rows.split_last() else {
-        return;
-    };
-    if let Some(earliest) = rows.iter().filter_map(|row| row.cell.deadline).min() {
-        let all = rows.iter().all(|row| row.cell.deadline.is_some());
-        out.push(if all { DEADLINES } else { SOME_DEADLINES });
-        write_column(
-            rows,
-            |row| Some(row.cell.deadline.map_or(earliest.get() - 1, Deadline::get) as i64),
-            out,
-        );
-    }
-    let integer = |row: &Row| match row.cell.value {
-        Value::Integer(value) => Some(value),
-        Value::Packed(_) => None,
-    };
-    if write_column(rows, integer, out).is_some() {
-        return;
-    }
-    let last = last.cell.value;
-    if others.iter().all(|row| row.cell.value == last) {
-        out.push(SAME);
-        return last.write(out);
-    }
-    if others.iter().all(|row| row.cell.value.len() == last.len()) {
-        out.push(EQUAL_LENGTHS);
-    } else {
-        out.push(LENGTHS);
-        out.extend(others.iter().map(|row| row.cell.value.len() as u8));
-    }
-    rows.iter().for_each(|row| row.cell.value.write(out));
-}
+use super::{
+    DEADLINES, EQUAL_LENGTHS, FIRST, LENGTHS, LONE, MAX_ROWS, PRESENT, Row, Rows, SAME,
+    SOME_DEADLINES, SPILLED,
+};
+use crate::codec::column::Column;
+use crate::codec::wire::Reader;
+use crate::codec::{Cell, Deadline, Value};
 
 #[derive(Clone, Copy)]
-enum Keys<'a> {
+pub(super) enum Keys<'a> {
     Slots(u16),
     Listed(Column<'a>),
 }
 
 #[derive(Clone, Copy)]
-enum Values<'a> {
+pub(super) enum Values<'a> {
     Integers(Column<'a>),
     Same(&'a [u8]),
     Equal(usize, &'a [u8]),
@@ -135,11 +26,11 @@ enum Values<'a> {
 pub struct Block<'a> {
     /// The slots of a block whose entries have fields of their own.
     pub spilled: u16,
-    count: usize,
-    keys: Keys<'a>,
+    pub(super) count: usize,
+    pub(super) keys: Keys<'a>,
     /// The column, and its value for no deadline.
-    deadlines: Option<(Column<'a>, Option<i64>)>,
-    values: Values<'a>,
+    pub(super) deadlines: Option<(Column<'a>, Option<i64>)>,
+    pub(super) values: Values<'a>,
 }
 
 impl<'a> Block<'a> {
@@ -218,13 +109,14 @@ impl<'a> Block<'a> {
         self.count
     }
 
-    /// The index of the row with this key.
+    /// The index of the row with this key, or else the index that such a row would get.
     #[inline]
-    pub fn find(&self, key: i64) -> Option<usize> {
-        match self.keys {
-            Keys::Slots(slots) => {
-                (slots >> key & 1 == 1).then(|| (slots & ((1 << key) - 1)).count_ones() as usize)
-            }
+    pub fn find(&self, key: i64) -> Result<usize, usize> {
+        let (index, is_there) = match self.keys {
+            Keys::Slots(slots) => (
+                (slots & ((1 << key) - 1)).count_ones() as usize,
+                slots >> key & 1 == 1,
+            ),
             Keys::Listed(keys) => {
                 let (mut low, mut high) = (0, self.count);
                 while high - low > 1 {
@@ -235,13 +127,21 @@ impl<'a> Block<'a> {
                         (low, middle)
                     };
                 }
-                (keys.get(low) == key).then_some(low)
+                let nearest = keys.get(low);
+                (low + usize::from(nearest < key), nearest == key)
             }
-        }
+        };
+        if is_there { Ok(index) } else { Err(index) }
+    }
+
+    /// Whether a bucket has a key that differs from `key` in its low `bits` at most.
+    pub fn has_key_near(&self, key: i64, bits: u32) -> bool {
+        let (Ok(index) | Err(index)) = self.find(key >> bits << bits);
+        matches!(self.keys, Keys::Listed(keys) if index < self.count && (keys.get(index) ^ key) >> bits == 0)
     }
 
     #[inline]
-    fn deadline(&self, index: usize) -> Option<Option<Deadline>> {
+    pub(super) fn deadline(&self, index: usize) -> Option<Option<Deadline>> {
         match self
             .deadlines
             .map(|(column, never)| (column.get(index), never))
@@ -273,22 +173,6 @@ impl<'a> Block<'a> {
             value,
             deadline: self.deadline(index)?,
         })
-    }
-
-    /// Changes one row in `copy`, a copy of the stored bytes, if the new cell takes the old one's
-    /// space. That saves decoding the other rows.
-    #[inline]
-    pub fn patch(&self, index: usize, cell: Cell, copy: &mut [u8]) -> Option<()> {
-        (self.deadline(index)? == cell.deadline).then_some(())?;
-        match (self.values, cell.value) {
-            (Values::Integers(column), Value::Integer(value)) => column.patch(index, value, copy),
-            (Values::Equal(len, values), Value::Packed(value)) if value.len() == len => {
-                let start = copy.len() - values.len() + index * len;
-                copy[start..start + len].copy_from_slice(value);
-                Some(())
-            }
-            _ => None,
-        }
     }
 
     /// Decodes all rows into `rows`, which must be empty.
