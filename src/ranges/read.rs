@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Ranges;
 use super::cut::Cut;
 use super::page::{Bytes, Mark};
-use super::record::{Members, Point, Record};
+use super::record::{Members, Point, Probe, Record};
 use super::shard::{Shard, Shards};
 use super::tree::Located;
 use crate::error::Result;
@@ -97,6 +97,15 @@ impl Ranges {
         let Some(located) = self.tree.find(point) else {
             return Ok((0, false));
         };
+        self.position_in(shards, located, point)
+    }
+
+    fn position_in(
+        &self,
+        shards: Shards<impl Store>,
+        located: Located,
+        point: Point,
+    ) -> Result<(u64, bool)> {
         let shard = shards.open(located.span.shard, located.span.shape, false)?;
         let place = search(&shard, located, point, 0, &mut Bytes::new())?;
         let before = located.start + located.span.members_before(place.page);
@@ -112,6 +121,17 @@ impl Ranges {
         let Some(last) = self.len().checked_sub(1) else {
             return Ok(0);
         };
+        // Between two records of the score that the last span starts with, the place is certain.
+        let score = self.tree.last_score();
+        let point = Point { score, member };
+        if let Some(located) = self.tree.find(point)
+            && located.span.lower.score == score
+            && located.next_score().is_some()
+            && let (rank, found) = self.position_in(shards, located, point)?
+            && (located.start + 1..located.end()).contains(&rank)
+        {
+            return Ok(rank + u64::from(found && after));
+        }
         let mut scores = [0.0; 2];
         for (score, rank) in scores.iter_mut().zip([0, last]) {
             self.visit(shards, rank..rank + 1, |record| *score = record.score)?;
@@ -164,6 +184,7 @@ pub(super) fn search<S: Store>(
     bytes: &mut Bytes,
 ) -> Result<Place> {
     let pages = &located.span.pages;
+    let probe = Probe::new(point);
     let (mut low, mut high) = (first, pages.len());
     let mut guess = guess_page(located, point).map(|page| page.max(first));
     let mut index = guess.unwrap_or(low.midpoint(high));
@@ -173,10 +194,7 @@ pub(super) fn search<S: Store>(
         let (mut mark, mut found) = (Mark::default(), false);
         while mark.records < page.count {
             let mut next = mark;
-            let order = next
-                .step(bytes)
-                .ok_or_else(|| shard.fault())?
-                .compare(point);
+            let order = probe.place(&next.step(bytes).ok_or_else(|| shard.fault())?);
             if order.is_ge() {
                 found = order.is_eq();
                 break;

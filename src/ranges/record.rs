@@ -3,10 +3,11 @@
 //! No score is NaN. Negative zero equals zero, as it does in the server.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::codec::{Bytes, pack};
+use crate::codec::{Bytes, number, pack};
 
 /// A place in the order. The derived comparison is the sorted set's order.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -31,6 +32,14 @@ pub enum Member<'a> {
     Plain(&'a [u8]),
     /// Text of few symbols, as the codec packs it.
     Packed(&'a [u8]),
+}
+
+/// A point that many records are compared with.
+pub struct Probe<'a> {
+    point: Point<'a>,
+    /// The member as a number, and all numbers with as many digits: those sort as their bytes do.
+    number: u64,
+    peers: Range<u64>,
 }
 
 /// Members and scores in one flat buffer: the result of a read.
@@ -72,6 +81,37 @@ impl Record<'_> {
 
     pub fn precedes(&self, other: &Record) -> bool {
         self.score < other.score || other.with_point(|point| self.compare(point).is_lt())
+    }
+}
+
+impl<'a> Probe<'a> {
+    #[inline]
+    pub fn new(point: Point<'a>) -> Self {
+        let digits = point.member.len() as u32;
+        let (number, peers) = match number::parse_signed(point.member) {
+            Some((false, number)) if digits < 20 => {
+                (number, 10_u64.pow(digits - 1)..10_u64.pow(digits))
+            }
+            _ => (0, 0..0),
+        };
+        Self {
+            point,
+            number,
+            peers,
+        }
+    }
+
+    /// As [`Record::compare`].
+    #[inline]
+    pub fn place(&self, record: &Record) -> Ordering {
+        match record.member {
+            Member::Number(number)
+                if record.score == self.point.score && self.peers.contains(&number) =>
+            {
+                number.cmp(&self.number)
+            }
+            _ => record.compare(self.point),
+        }
     }
 }
 

@@ -26,12 +26,19 @@ pub struct Located<'t> {
 #[derive(Clone, Debug, Default)]
 struct Node(Vec<Branch>);
 
-/// A subtree, with its member count and its lowest score at hand so that a search rarely enters it.
+/// A subtree, with its member count and the start of its lower bound at hand so that a search rarely enters it.
 #[derive(Clone, Debug)]
 struct Branch {
-    score: f64,
+    lowest: Key,
     len: u64,
     child: Child,
+}
+
+/// A score and the first bytes of a member. Points are in the order of their keys, where those differ.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+struct Key {
+    score: f64,
+    prefix: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -53,9 +60,10 @@ impl Tree {
 
     /// The last span whose lower bound is not above `point`.
     pub fn find(&self, point: Point) -> Option<Located<'_>> {
+        let key = Key::of(point);
         (self.len > 0).then(|| {
             self.descend(|Node(branches), _| {
-                let index = branches[1..].partition_point(|branch| branch.starts_by(point));
+                let index = branches[1..].partition_point(|branch| branch.starts_by(key, point));
                 (index, branches[..index].iter().map(|it| it.len).sum())
             })
         })
@@ -66,7 +74,21 @@ impl Tree {
         self.at(0).map(|first| &first.span.lower)
     }
 
-    /// Changes the span that holds `rank`. It must keep at least one member.
+    /// The score at which the last span starts.
+    pub fn last_score(&self) -> f64 {
+        let (mut score, mut branches) = (f64::NEG_INFINITY, &self.root.0[..]);
+        while let Some(last) = branches.last() {
+            score = last.lowest.score;
+            branches = match &last.child {
+                Child::Node(node) => &node.0,
+                Child::Span(_) => &[],
+            };
+        }
+        score
+    }
+
+    /// Changes the span that holds `rank`. It must keep at least one member, and only the
+    /// first span may get another bound.
     pub fn modify(&mut self, rank: u64, change: impl FnOnce(&mut Span)) {
         self.len = self.len.wrapping_add(self.root.modify(rank, change));
     }
@@ -121,12 +143,14 @@ impl<'t> Located<'t> {
 
     /// The score at which the next span starts.
     pub fn next_score(&self) -> Option<f64> {
-        self.next.map(|branch| branch.score)
+        self.next.map(|branch| branch.lowest.score)
     }
 
     /// Whether `point` sorts before the next span.
     pub fn reaches(&self, point: Point) -> bool {
-        !self.next.is_some_and(|branch| branch.starts_by(point))
+        !self
+            .next
+            .is_some_and(|branch| branch.starts_by(Key::of(point), point))
     }
 }
 
@@ -152,7 +176,9 @@ impl Node {
             }
             Child::Node(node) => node.modify(rank - before, change),
         };
-        branch.score = branch.child.score();
+        if index == 0 {
+            branch.lowest = branch.child.key();
+        }
         branch.len = branch.len.wrapping_add(growth);
         growth
     }
@@ -214,18 +240,18 @@ impl Branch {
             Child::Span(span) => span.len(),
             Child::Node(node) => node.0.iter().map(|branch| branch.len).sum(),
         };
-        let score = child.score();
-        Self { score, len, child }
+        let lowest = child.key();
+        Self { lowest, len, child }
     }
 
     /// Whether the subtree's lower bound is at or below `point`.
-    fn starts_by(&self, point: Point) -> bool {
-        if self.score != point.score {
-            return self.score < point.score;
+    fn starts_by(&self, key: Key, point: Point) -> bool {
+        if self.lowest != key {
+            return self.lowest < key;
         }
         match &self.child {
             Child::Span(span) => span.lower.point() <= point,
-            Child::Node(node) => node.0[0].starts_by(point),
+            Child::Node(node) => node.0[0].starts_by(key, point),
         }
     }
 
@@ -237,11 +263,25 @@ impl Branch {
     }
 }
 
+impl Key {
+    #[inline]
+    fn of(Point { score, member }: Point) -> Self {
+        let shifted = member
+            .iter()
+            .zip((0..8).rev())
+            .map(|(&byte, place)| u64::from(byte) << (8 * place));
+        Self {
+            score,
+            prefix: shifted.sum(),
+        }
+    }
+}
+
 impl Child {
-    fn score(&self) -> f64 {
+    fn key(&self) -> Key {
         match self {
-            Self::Span(span) => span.lower.score,
-            Self::Node(node) => node.0[0].score,
+            Self::Span(span) => Key::of(span.lower.point()),
+            Self::Node(node) => node.0[0].lowest,
         }
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use testkit::{PROMPT, Server, code_blocks};
 
 /// Pages whose sessions, run in order on a fresh server, are the same every time.
-const PAGES: [&str; 2] = ["README.md", "docs/configuration.md"];
+const PAGES: [&str; 3] = ["README.md", "docs/configuration.md", "docs/sets.md"];
 
 #[test]
 fn sessions_give_the_replies_that_are_shown() {
