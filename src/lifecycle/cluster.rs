@@ -8,14 +8,14 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
-use crate::server::Ctx;
+use crate::server::{Ctx, Route};
 use crate::table::{Stem, Tag};
 
 /// Fails unless this primary serves the whole slot.
 pub fn check_whole(ctx: &Ctx, stem: &Stem) -> Result<()> {
-    if ctx.is_cluster() {
-        ctx.call(c"EXISTS", &[&stem.name("x"), &stem.name("y")])
-            .map_err(|_| Error::SlotOpen)?;
+    let probe = || ctx.route(c"EXISTS", &[&stem.name("x"), &stem.name("y")]);
+    if ctx.is_cluster() && probe() != Route::Here {
+        return Err(Error::SlotOpen);
     }
     Ok(())
 }
@@ -27,7 +27,7 @@ pub fn check_whole(ctx: &Ctx, stem: &Stem) -> Result<()> {
 /// For a key that does not exist it connects to nothing.
 pub fn is_foreign(ctx: &Ctx, stem: &Stem) -> bool {
     let arguments: [&[u8]; 6] = [b"", b"0", &stem.name("x"), b"0", b"1", b"COPY"];
-    ctx.is_cluster() && ctx.is_redirected(c"MIGRATE", &arguments)
+    ctx.is_cluster() && ctx.route(c"MIGRATE", &arguments) == Route::Elsewhere
 }
 
 /// As `check_whole`, trusting an answer for a moment.

@@ -1,6 +1,7 @@
 //! Native commands, for what the module API has no function for.
 
 use std::ffi::CStr;
+use std::io;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::slice;
@@ -18,6 +19,16 @@ pub struct CallReply<'a> {
     lifetime: PhantomData<&'a Ctx>,
 }
 
+/// Where the cluster would have a command run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    Here,
+    /// On another node, or later.
+    Elsewhere,
+    /// The cluster is down, or the command failed.
+    Unknown,
+}
+
 impl Ctx {
     /// Runs a native command with all rights, in RESP2, and does not replicate it. Fails if the
     /// command answers with an error, or is refused: in a cluster, for keys that this node does
@@ -30,6 +41,18 @@ impl Ctx {
     pub fn write(&self, command: &'static CStr, arguments: &[&[u8]]) -> Result<u64> {
         let reply = self.call_with(command, c"!v", arguments)?;
         Ok(reply.integer().unwrap_or(0) as u64)
+    }
+
+    /// Runs a native command that changes nothing, to see how the cluster routes it.
+    pub fn route(&self, command: &'static CStr, arguments: &[&[u8]]) -> Route {
+        const EPERM: i32 = 1;
+        // Between evictions or expiries, Redis 7.0 sends on what it has yet to replicate as soon as
+        // any call ends, and drops it if that call was not itself to be replicated.
+        match self.write(command, arguments) {
+            Ok(_) => Route::Here,
+            Err(_) if io::Error::last_os_error().raw_os_error() == Some(EPERM) => Route::Elsewhere,
+            Err(_) => Route::Unknown,
+        }
     }
 
     /// Whether the server knows this command, which must have a key.
@@ -66,15 +89,6 @@ impl Ctx {
             })
             .filter(|reply| !reply.is(raw::REDISMODULE_REPLY_ERROR))
             .ok_or_else(|| Error::Refused(command.to_str().unwrap_or_default()))
-    }
-}
-
-impl Ctx {
-    /// Runs a native command, and says whether the cluster refused it for the place of its keys.
-    pub fn is_redirected(&self, command: &'static CStr, arguments: &[&[u8]]) -> bool {
-        const EPERM: i32 = 1;
-        let is_refused = self.call(command, arguments).is_err();
-        is_refused && std::io::Error::last_os_error().raw_os_error() == Some(EPERM)
     }
 }
 

@@ -33,6 +33,7 @@ mod uses;
 pub use acl::{Caller, Right, Rights};
 pub use blocked::Blocked;
 pub use call::CallReply;
+pub use call::Route;
 pub use command::{Access, Argument, ArgumentKind, CommandSpec, Handler};
 pub use config::Setting;
 pub use context::{Ctx, Db, EventClass, log_warning};

@@ -92,7 +92,9 @@ fn no_command_reaches_a_collection_outside_the_pattern() {
 #[test]
 fn internal_commands_are_refused_from_every_client() {
     each_kind(|kind| {
-        let server = Server::builder().config("appendonly yes").start();
+        let server = Server::builder()
+            .config("appendonly yes\nappendfsync always")
+            .start();
         let mut admin = server.client();
         let model = Model::create(&mut admin, kind, "app:o", 1000);
         admin.run("COPY app:o app:p").success();

@@ -19,7 +19,8 @@ pub fn evict(client: &mut Client, keys: &[impl Arg]) {
     configure(client, "maxmemory-policy", "volatile-random");
     configure(client, "maxmemory", 1);
     wait_until("the keys are evicted", || {
-        cmd!(client, "EXISTS", keys).int() == 0
+        keys.iter()
+            .all(|key| cmd!(client, "EXISTS", key).int() == 0)
     });
     configure(client, "maxmemory", 0);
     assert!(client.info_int("stats", "evicted_keys") > evicted);
@@ -153,7 +154,8 @@ fn the_key_goes_with_its_last_shard() {
 #[test]
 fn counts_stay_right_while_writes_evict_at_random() {
     each_kind(|kind| {
-        let server = Server::builder().config("appendonly yes").start();
+        // A larger backlog would come to fill all of the memory.
+        let server = Server::builder().config("repl-backlog-size 100kb").start();
         let replica = server.replica();
         let mut client = server.client();
         let mut models: Vec<_> = (0..8).map(|n| Model::new(kind, format!("o{n}"))).collect();

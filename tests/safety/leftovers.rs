@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use testkit::{Args, Builder, Client, Server, args, cmd, wait_until};
+use testkit::{Args, Builder, Client, Reply, Server, args, cmd, wait_until};
 
 use crate::kind::Kind;
 use crate::model::Model;
@@ -80,7 +80,17 @@ pub fn assert_mirrored(primary: &Server, replica: &Server) {
         digests = (theirs.digest(), ours.digest());
         ours.info("replication", "master_repl_offset") == offset
     });
-    assert_eq!(digests.0, digests.1, "the replica differs");
+    if digests.0 != digests.1 {
+        let (ours, theirs) = (key_digests(&mut ours), key_digests(&mut theirs));
+        let keys: Vec<_> = ours.symmetric_difference(&theirs).take(10).collect();
+        panic!("the replica differs; in database 0 at {keys:?}");
+    }
+}
+
+fn key_digests(client: &mut Client) -> BTreeSet<(Reply, Reply)> {
+    let keys = client.keys("*");
+    let digests = cmd!(client, "DEBUG", "DIGEST-VALUE", keys).items().to_vec();
+    keys.into_iter().map(Reply::Bulk).zip(digests).collect()
 }
 
 pub fn client_on(server: &Server, db: usize) -> Client {

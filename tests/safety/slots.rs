@@ -133,6 +133,45 @@ fn generic_commands_replicas_and_failover_work_within_a_slot() {
 }
 
 #[test]
+fn collections_that_expire_or_are_evicted_together_all_leave_the_replica() {
+    let mut cluster = Cluster::start(1);
+    let replica = cluster.add_replica(0);
+    let mut client = cluster.nodes[0].client();
+    for evicted in [false, true] {
+        let create = |n: u32| create_in_slot(&cluster, &n.to_string(), 300);
+        let keys: Vec<_> = (0..20).flat_map(create).map(|model| model.key).collect();
+        match evicted {
+            true => crate::eviction::evict(&mut client, &keys),
+            false => client.load(keys.iter().map(|key| args!["PEXPIRE", key, 1])),
+        }
+        wait_for_shards_of(&mut client, 0);
+        assert_mirrored(&cluster.nodes[0], &cluster.nodes[replica]);
+    }
+}
+
+#[test]
+fn flushing_a_slot_leaves_nothing_of_its_collections() {
+    let cluster = Cluster::start_with(with_tiny_shards(), 1);
+    let (mut client, slot) = (cluster.nodes[0].client(), cluster.slot("t"));
+    let flush = match client.version().is_valkey() {
+        true => args!["CLUSTER", "FLUSHSLOT", slot],
+        false => args!["SFLUSH", slot, slot],
+    };
+    if client.call(&flush).is_error() {
+        return println!("{} cannot flush a slot", client.version());
+    }
+    // With a client that tracks keys, Redis drops the slot key by key.
+    let mut tracker = cluster.nodes[0].client().resp3();
+    for tracking in ["OFF", "ON"] {
+        cmd!(tracker, "CLIENT", "TRACKING", tracking).success();
+        create_in_slot(&cluster, "t", 20_000);
+        client.call(&flush).success();
+        wait_until("the slot is empty", || client.run("DBSIZE").int() == 0);
+        assert_usable_and_deletable(&cluster, &mut create_in_slot(&cluster, "t", 100));
+    }
+}
+
+#[test]
 fn a_header_from_another_slot_opens_no_shard() {
     let (cluster, plain) = (Cluster::start(1), Server::start());
     let mut client = cluster.nodes[0].client();
