@@ -122,8 +122,6 @@ pub enum Error {
     KeyTtl(Quoted),
     #[error("OOM the target needs more memory than 'maxmemory' allows; the same command resumes")]
     MigrationOutOfMemory,
-    #[error("READONLY only a primary migrates; the same command resumes there")]
-    NotPrimary,
     #[error("ERR the server refused the module's call of {0}; it must not be renamed")]
     Refused(&'static str),
     #[error("ERR internal error in shardhash; see the server's log")]

@@ -233,6 +233,12 @@ impl Header {
         }
     }
 
+    /// What its key held before a migration in place, or will hold after it.
+    #[inline]
+    pub fn old(&self) -> Option<Old> {
+        self.link.as_ref()?.old()
+    }
+
     /// Whether it is a sorted set that eviction has taken.
     #[inline]
     pub fn is_lost(&self) -> bool {
@@ -270,7 +276,7 @@ impl Header {
             Body::SortedSet(set) => set.extents().into(),
             Body::Tombstone(extents) => extents.clone(),
         };
-        if self.link.as_ref().is_some_and(|link| link.old().is_some()) {
+        if self.old().is_some() {
             extents.push(Extent {
                 series: Series::Old,
                 shards: 1,

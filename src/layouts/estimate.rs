@@ -20,8 +20,6 @@ const ENOUGH_KEYS: u64 = 20_000;
 const MEASURED_KEYS: u64 = 5_000;
 const SAMPLED_ENTRIES: u64 = 30_000;
 const SAMPLED_BYTES: usize = 4 << 20;
-/// A key's share of the keyspace's buckets, which `MEMORY USAGE` leaves out.
-const PER_KEY: u64 = 15;
 
 pub struct Estimate {
     pub entries: u64,
@@ -107,10 +105,10 @@ impl Estimator {
             drop(key);
             self.counted.add(entries);
             if self.measured.keys < MEASURED_KEYS
-                && let Ok(usage) = ctx.call(c"MEMORY", &[b"USAGE", &name, b"SAMPLES", b"500"])
+                && let Some(bytes) = footprint::of_key(ctx, &name, self.layout.key_kind(), entries)
             {
                 self.measured.add(entries);
-                self.measured_bytes += usage.integer().unwrap_or(0) as u64 + PER_KEY;
+                self.measured_bytes += bytes;
             }
             if self.counted.keys <= ENOUGH_KEYS {
                 self.pending.push_back((name, 0));

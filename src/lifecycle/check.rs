@@ -7,7 +7,7 @@ use super::background::{self, Budget};
 use super::collection::Serial;
 use super::jobs::{self, Job};
 use super::relink::RangeCheck;
-use super::{Effects, access, cluster, inspect, modify, steps};
+use super::{Effects, access, cluster, inspect, linked, modify, steps};
 use crate::codec::Bytes;
 use crate::collections::{Header, Kind, SortedSet};
 use crate::error::{Error, Quoted, Result};
@@ -34,6 +34,12 @@ struct Check {
     findings: Vec<String>,
 }
 
+/// The check of a key, which in a repack starts with that of the collection being drained.
+struct Checks {
+    old: Option<Check>,
+    own: Check,
+}
+
 /// Replies with what is wrong with the collection under `key`, and with `repairs` mends it.
 pub fn check(ctx: &Ctx, key: &Str, repairs: bool) -> Result<()> {
     if repairs {
@@ -44,9 +50,9 @@ pub fn check(ctx: &Ctx, key: &Str, repairs: bool) -> Result<()> {
         ctx.reply_array(0);
         return Ok(());
     };
-    let check = Check {
+    let start = |key: &[u8], serial| Check {
         key: Str::new(key),
-        serial: collection.serial,
+        serial,
         repairs,
         next: (0, 0),
         round: 1,
@@ -54,10 +60,48 @@ pub fn check(ctx: &Ctx, key: &Str, repairs: bool) -> Result<()> {
         ranges: None,
         findings: Vec::new(),
     };
-    jobs::run_or_start(ctx, check)
+    let header = collection.header()?;
+    let name = linked::is_repack(ctx, &header).then(|| linked::old_name(&header.stem));
+    drop(header);
+    let old = name.and_then(|name| {
+        Some(start(
+            &name,
+            access::open(ctx, &name, Mode::Peek).ok()??.serial,
+        ))
+    });
+    let own = start(key, collection.serial);
+    jobs::run_or_start(ctx, Checks { old, own })
 }
 
-impl Job for Check {
+impl Job for Checks {
+    fn run(&mut self, ctx: &Ctx, budget: &Budget) -> Result<bool> {
+        let Self { old, own } = self;
+        if let Some(check) = old {
+            // The old collection goes when the repack ends.
+            match check.run(ctx, budget) {
+                Ok(true) | Err(Error::CheckInterrupted) => own.findings.append(&mut check.findings),
+                outcome => return outcome,
+            }
+            *old = None;
+        }
+        if !own.run(ctx, budget)? {
+            return Ok(false);
+        }
+        let lost = linked::check_old(ctx, &own.key, own.repairs)?;
+        own.findings
+            .extend(lost.map(|name| format!("shard {name} is missing")));
+        Ok(true)
+    }
+
+    fn reply(&self, ctx: &Ctx) {
+        ctx.reply_array(self.own.findings.len());
+        for finding in &self.own.findings {
+            ctx.reply_bytes(finding.as_bytes());
+        }
+    }
+}
+
+impl Check {
     fn run(&mut self, ctx: &Ctx, budget: &Budget) -> Result<bool> {
         if self.repairs && !background::may_write_for_caller(ctx)? {
             return Ok(false);
@@ -94,15 +138,6 @@ impl Job for Check {
         })
     }
 
-    fn reply(&self, ctx: &Ctx) {
-        ctx.reply_array(self.findings.len());
-        for finding in &self.findings {
-            ctx.reply_bytes(finding.as_bytes());
-        }
-    }
-}
-
-impl Check {
     /// Verifies shards until the budget is spent, and says whether that was the last.
     fn advance(
         &mut self,

@@ -29,28 +29,58 @@ pub(super) fn old_name(stem: &Stem) -> Str {
     Str::new(&stem.shard(Old::SHARD))
 }
 
-fn old_exists(ctx: &Ctx, stem: &Stem) -> bool {
-    ctx.open(&old_name(stem), Mode::Quiet).kind() != KeyKind::Absent
+/// Whether the header has an old value, and that is there with the right type.
+fn has_old(ctx: &Ctx, header: &Header) -> bool {
+    let Some((old, kind)) = header.old().zip(header.kind()) else {
+        return false;
+    };
+    let expected = if old.is_sharded {
+        KeyKind::Other
+    } else {
+        kind.native()
+    };
+    ctx.open(&old_name(&header.stem), Mode::Quiet).kind() == expected
+}
+
+fn has_lost_old(ctx: &Ctx, header: &Header) -> bool {
+    header
+        .old()
+        .is_some_and(|old| old.exists && !old.may_expire)
+        && !has_old(ctx, header)
 }
 
 /// Once the old collection is drained, its absent key stands in as an empty native one.
-fn is_repack(ctx: &Ctx, stem: &Stem, link: &Link) -> bool {
-    link.old().is_some_and(|old| old.is_sharded) && old_exists(ctx, stem)
+pub(super) fn is_repack(ctx: &Ctx, header: &Header) -> bool {
+    header.old().is_some_and(|old| old.is_sharded) && has_old(ctx, header)
 }
 
-/// Fails unless all that lies outside the table is here. No count says so, as one does for a shard.
+/// For `SHCHECK`: the name of an old value that is lost. With `repairs` it is written off.
+pub(super) fn check_old(ctx: &Ctx, key: &Str, repairs: bool) -> Result<Option<Quoted>> {
+    let lost = inspect(ctx, key, |header| {
+        let header = header.filter(|header| has_lost_old(ctx, header));
+        header
+            .map(|header| check_here(ctx, &header.stem).map(|()| old_name(&header.stem)))
+            .transpose()
+    })?;
+    if repairs && lost.is_some() {
+        modify(ctx, key, None, |header, effects| {
+            let header = header.ok_or(Error::CheckInterrupted)?;
+            header.link.iter_mut().for_each(|link| link.write_off_old());
+            effects.changed_quietly();
+            replicate(ctx, key, header, &Batch::default(), effects);
+            Ok(())
+        })?;
+    }
+    Ok(lost.map(|name| Quoted::new(&name)))
+}
+
+/// Fails while the slot is being moved, when any of its keys may be on another node.
 #[inline]
-fn check_whole(ctx: &Ctx, key: &[u8], stem: &Stem, link: &Link) -> Result<()> {
+fn check_here(ctx: &Ctx, stem: &Stem) -> Result<()> {
     if ctx.is_cluster() && ctx.is_primary() && !ctx.is_replay() {
         cluster::check_whole(ctx, stem)?;
     }
-    match &link.outside {
-        Outside::Shared(layout) => check_slot(ctx, key, layout),
-        Outside::Old(old) if old.exists && !old.may_expire && !old_exists(ctx, stem) => {
-            Err(Error::MissingShard(Quoted::new(&old_name(stem))))
-        }
-        Outside::Old(_) => Ok(()),
-    }
+    Ok(())
 }
 
 /// One opening of a linked collection, by one caller.
@@ -59,6 +89,8 @@ pub struct Opening<'a> {
     key: &'a Str,
     caller: &'a Caller,
     writes: bool,
+    /// Whether nothing was missing when it was opened.
+    is_whole: bool,
     /// What was done to the table.
     changes: Batch,
 }
@@ -71,8 +103,23 @@ impl<'a> Opening<'a> {
             key,
             caller,
             writes,
+            is_whole: false,
             changes: Batch::default(),
         }
+    }
+
+    /// Fails unless all that lies outside the table is here. No count says so, as one does for a
+    /// shard.
+    #[inline]
+    fn check_whole(&mut self, header: &Header) -> Result<()> {
+        check_here(self.ctx, &header.stem)?;
+        if let Some(layout) = header.link.as_ref().and_then(|link| link.layout()) {
+            check_slot(self.ctx, self.key, layout)?;
+        } else if has_lost_old(self.ctx, header) {
+            return Err(Error::MissingShard(Quoted::new(&old_name(&header.stem))));
+        }
+        self.is_whole = true;
+        Ok(())
     }
 
     /// Runs `work` on both sides of a hash or set.
@@ -82,7 +129,9 @@ impl<'a> Opening<'a> {
         header: &mut Header,
         work: impl FnOnce(&mut Linked) -> Result<R>,
     ) -> Result<R> {
+        self.check_whole(header)?;
         let (ctx, writes, kind) = (self.ctx, self.writes, header.kind());
+        let is_repack = is_repack(ctx, header);
         let Header {
             stem,
             body,
@@ -92,7 +141,6 @@ impl<'a> Opening<'a> {
         else {
             return Err(Error::WrongType);
         };
-        check_whole(ctx, self.key, stem, link)?;
         let (table, changes) = (body.table_mut().ok_or(Error::WrongType)?, &mut self.changes);
         let mut went_back = false;
         let run = |mut linked: Linked| {
@@ -100,7 +148,7 @@ impl<'a> Opening<'a> {
             went_back = linked.went_back;
             result
         };
-        let result = if is_repack(ctx, stem, link) {
+        let result = if is_repack {
             with_old(ctx, stem, kind, writes, |old, old_changes| {
                 let old = Journal {
                     table: old.auto(ctx, writes)?,
@@ -143,7 +191,9 @@ impl<'a> Opening<'a> {
         header: &mut Header,
         work: impl FnOnce(&mut Merged) -> Result<R>,
     ) -> Result<R> {
+        self.check_whole(header)?;
         let (ctx, writes, kind) = (self.ctx, self.writes, header.kind());
+        let is_repack = is_repack(ctx, header);
         let Header {
             stem,
             body: Body::SortedSet(set),
@@ -153,7 +203,6 @@ impl<'a> Opening<'a> {
         else {
             return Err(Error::WrongType);
         };
-        check_whole(ctx, self.key, stem, link)?;
         let own = &mut RankingJournal {
             set: &mut set.open(ctx, stem, writes),
             changes: &mut self.changes,
@@ -171,7 +220,7 @@ impl<'a> Opening<'a> {
                 link,
             })
         };
-        if is_repack(ctx, stem, link) {
+        if is_repack {
             return with_old(ctx, stem, kind, writes, |old, changes| {
                 let Body::SortedSet(set) = &mut old.body else {
                     return Err(Error::WrongType);
@@ -197,12 +246,11 @@ impl<'a> Opening<'a> {
         if !effects.is_changed() && self.changes.len() == 0 {
             return;
         }
-        if let Some(Link {
-            outside: Outside::Old(old),
-            ..
-        }) = header.link.as_deref_mut()
+        let exists = has_old(self.ctx, header);
+        if let Some(Outside::Old(old)) = header.link.as_mut().map(|link| &mut link.outside)
+            && self.is_whole
         {
-            old.exists = old_exists(self.ctx, &header.stem);
+            old.exists = exists;
         }
         replicate(self.ctx, self.key, header, &self.changes, effects);
     }

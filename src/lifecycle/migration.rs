@@ -3,7 +3,7 @@
 //! The header's link is all the state that a migration has. The job only remembers how far its own
 //! pass has got, so any caller can take over from any other, on any server.
 
-use super::background::Budget;
+use super::background::{Budget, may_write_for_caller};
 use super::jobs::{self, Job};
 use super::linked::{Opening, check_slot, old_name};
 use super::{Collection, Effects, access, attach, cluster, inspect, modify};
@@ -19,8 +19,8 @@ use crate::table::{CollectionId, Entries};
 const SEARCH_STEP: u64 = 512;
 
 pub fn migrate(ctx: &Ctx, key: &Str, target: Option<Layout>) -> Result<()> {
-    if !ctx.is_primary() {
-        return Err(Error::NotPrimary);
+    if !may_write_for_caller(ctx)? {
+        return Err(Error::CannotBlock);
     }
     let is_in_place = target
         .as_ref()
@@ -123,9 +123,7 @@ enum Progress {
 
 impl Job for Migration {
     fn run(&mut self, ctx: &Ctx, budget: &Budget) -> Result<bool> {
-        if !ctx.is_primary() {
-            return Err(Error::NotPrimary);
-        } else if ctx.is_paused() {
+        if !may_write_for_caller(ctx)? {
             return Ok(false);
         } else if self.target.is_some() && ctx.is_out_of_memory() {
             return Err(Error::MigrationOutOfMemory);

@@ -155,6 +155,13 @@ impl Ctx {
         bytes
     }
 
+    /// The server's major and minor version. Valkey has numbers of its own.
+    pub fn version(&self) -> (u8, u8) {
+        // SAFETY: see the module's notes.
+        let [_, major, minor, _] = unsafe { api!(RedisModule_GetServerVersion)() }.to_be_bytes();
+        (major, minor)
+    }
+
     /// A number from `INFO section`.
     pub fn info_number(&self, section: &CStr, field: &CStr) -> Option<u64> {
         let mut status = OK;

@@ -1,17 +1,20 @@
 //! SHESTIMATE is within a fifth of what the data takes, before and after its migration.
 
-use testkit::{Args, Client, Reply, Server, Workload, args, cmd, wait_until};
+use testkit::{Args, Client, Reply, Server, Workload, args, cmd};
 
 use crate::plain::Plain;
 
-/// `used_memory` once client buffers and the keyspace's tables have stopped changing.
-fn settled_memory(server: &Server) -> i64 {
-    let mut client = server.client();
-    wait_until("the other clients are gone", || {
-        client.info_int("clients", "connected_clients") == 1
-    });
+/// The memory that the data takes: what one transaction frees by flushing it. It is then loaded
+/// again. The first reload ends any rehashing.
+fn weigh(client: &mut Client) -> i64 {
     client.run("DEBUG RELOAD").success();
-    client.info_int("memory", "used_memory") - client.info_int("memory", "mem_clients_normal")
+    for command in ["MULTI", "MEMORY STATS", "FLUSHDB SYNC", "MEMORY STATS"] {
+        client.run(command).success();
+    }
+    let replies = client.run("EXEC");
+    client.run("DEBUG RELOAD NOSAVE").success();
+    let allocated = |index: usize| replies.items()[index].get("total.allocated").int();
+    allocated(0) - allocated(2)
 }
 
 fn estimate(client: &mut Client, plain: Plain) -> Reply {
@@ -24,30 +27,24 @@ fn estimate(client: &mut Client, plain: Plain) -> Reply {
 }
 
 fn check(plain: Plain, workloads: &[Workload]) {
-    const ENTRIES: usize = 40_000;
+    const ENTRIES: usize = 60_000;
     let mut misses = Vec::new();
-    let server = Server::builder()
-        .config("latency-tracking no")
-        .config("slowlog-max-len 0")
-        .start();
-    // The first migration makes the server allocate buffers that it keeps.
-    plain.attached(&mut server.client(), 2000);
-    server.client().run("SHMIGRATE object AUTO").success();
+    let server = Server::start();
+    let mut client = server.client();
     for workload in workloads {
-        server.client().run("FLUSHALL");
-        let empty = settled_memory(&server);
+        client.run("FLUSHALL");
         let entries = workload.entries(ENTRIES, 1);
-        server.client().load(
+        client.load(
             entries
                 .iter()
                 .map(|(field, value)| plain.write(field, value)),
         );
-        let bytes = settled_memory(&server) - empty;
-        let estimate = estimate(&mut server.client(), plain);
-        cmd!(server.client(), "SHATTACH", "object", plain.words()).success();
-        server.client().run("SHMIGRATE object AUTO").success();
-        server.client().assert_compact();
-        let auto_bytes = settled_memory(&server) - empty;
+        let bytes = weigh(&mut client);
+        let estimate = estimate(&mut client, plain);
+        cmd!(client, "SHATTACH", "object", plain.words()).success();
+        client.run("SHMIGRATE object AUTO").success();
+        client.assert_compact();
+        let auto_bytes = weigh(&mut client);
         for (name, actual) in [
             ("entries", ENTRIES as i64),
             ("bytes", bytes),

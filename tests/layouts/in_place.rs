@@ -73,6 +73,7 @@ fn removing_the_key_midway_leaves_nothing() {
                 client.run("SHMIGRATE object AUTO").success();
             }
             stop_midway(&server, "AUTO", 100);
+            assert_eq!(client.run("SHGC"), Reply::Int(0));
             assert!(is_migrating(&mut client));
             if by_fields {
                 let removed = cmd!(
@@ -100,7 +101,62 @@ fn a_lost_old_value_is_an_error_and_not_a_miss() {
     stop_midway(&server, "AUTO", 100);
     let old = client.keys("__sh:*:o0");
     assert_eq!(cmd!(client, "DEL", old), Reply::Int(1));
-    for command in ["SHGET object 2", "SHLEN object", "SHMIGRATE object AUTO"] {
+    for command in [
+        "SHGET object 2",
+        "SHLEN object",
+        "SHMIGRATE object AUTO",
+        "SHSET object 2 v",
+    ] {
         client.run(command).assert_error(":o0");
+    }
+    assert!(
+        client.run("SHCHECK object").items()[0]
+            .text()
+            .contains(":o0")
+    );
+    client.run("SHCHECK object REPAIR").success();
+    client.run("SHMIGRATE object AUTO").success();
+    assert!(client.run("SHLEN object").int() >= 100);
+}
+
+#[test]
+fn a_repair_reaches_the_collection_that_is_being_repacked() {
+    let server = Server::start();
+    let replica = server.replica();
+    let mut client = server.client();
+    plain_hash(&mut client, 10_000);
+    client.run("SHMIGRATE object AUTO").success();
+    let shard = client.run("SHLOCATE object 2");
+    stop_midway(&server, "AUTO", 1);
+    assert_eq!(cmd!(client, "DEL", shard.bytes()), Reply::Int(1));
+    client.run("SHMIGRATE object AUTO").assert_error("SHCHECK");
+    let findings = client.run("SHCHECK object REPAIR");
+    assert!(findings.items()[0].text().contains(&shard.text()));
+    client.run("SHMIGRATE object AUTO").success();
+    assert_eq!(
+        client.run("SHLEN object").int() as usize,
+        client.run("SHKEYS object").items().len()
+    );
+    replica.wait_for_sync(&server);
+    assert_eq!(replica.client().digest(), client.digest());
+}
+
+#[test]
+fn a_conversion_or_repack_moves_to_another_database_whole() {
+    let server = Server::start();
+    let replica = server.replica();
+    let mut client = server.client();
+    let model = plain_hash(&mut client, 10_000);
+    for _ in ["a conversion", "a repack"] {
+        stop_midway(&server, "AUTO", 100);
+        client.run("MOVE object 1").success();
+        client.run("SELECT 1");
+        client.run("SHMIGRATE object AUTO").success();
+        assert_auto(&mut client, &model);
+        client.run("SELECT 0");
+        assert_eq!(client.run("DBSIZE"), Reply::Int(0));
+        client.run("SWAPDB 0 1");
+        replica.wait_for_sync(&server);
+        assert_eq!(replica.client().digest(), client.digest());
     }
 }

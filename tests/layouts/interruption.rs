@@ -1,5 +1,8 @@
 //! A migration that is cut short leaves a usable collection, and resumes or turns round.
 
+use std::fs;
+
+use testkit::fastrand::Rng;
 use testkit::{Reply, Server, args, cmd, wait_until};
 
 use crate::midway::{is_migrating, stop_midway};
@@ -145,9 +148,37 @@ fn it_waits_while_writes_are_paused() {
     let paused = client.run("SHINFO object");
     assert_holds(&mut client, &model);
     assert!(is_migrating(&mut client));
+    assert_eq!(
+        client.info_int("everything", "shardhash_running_migrations"),
+        1
+    );
     assert_eq!(client.run("SHINFO object"), paused);
     client.run("CLIENT UNPAUSE");
     mover.read().success();
     assert_eq!(mover.read(), Reply::Int(30_000));
     assert_auto(&mut client, &model);
+}
+
+#[test]
+fn a_log_that_is_cut_anywhere_in_a_migration_loses_nothing() {
+    let builder = Server::builder().config("appendonly yes");
+    let mut server = builder.config("appendfsync always").start();
+    let log = server.dir().join("appendonlydir/appendonly.aof.1.incr.aof");
+    let mut client = server.client();
+    let model = Plain::Strings.attached(&mut client, 4000);
+    let start = fs::metadata(&log).unwrap().len() as usize;
+    client.run("SHMIGRATE object AUTO").success();
+    client.run("SHMIGRATE object AUTO").success();
+    client.run("SHMIGRATE object HASH object").success();
+    client.run("SHMIGRATE object AUTO").success();
+    let whole = fs::read(&log).unwrap();
+    let mut rng = Rng::with_seed(1);
+    for _ in 0..12 {
+        server.kill();
+        fs::write(&log, &whole[..rng.usize(start..whole.len())]).unwrap();
+        server.start_again();
+        client = server.client();
+        client.run("SHMIGRATE object AUTO").success();
+        assert_auto(&mut client, &model);
+    }
 }

@@ -1,6 +1,6 @@
 //! SHMIGRATE moves every entry to AUTO, and back to the same keys and values.
 
-use testkit::{Reply, Server, args, cmd};
+use testkit::{PROMPT, Reply, Server, args, cmd, code_blocks};
 
 use crate::plain::{Plain, assert_auto, assert_holds, auto, plain_data, plain_keys};
 
@@ -144,4 +144,35 @@ fn after_leaving_the_rdb_loads_without_the_module() {
     server.restart();
     assert_eq!(server.client().digest(), digest);
     assert_eq!(server.client().run("HGET second f"), Reply::bulk("v"));
+}
+
+#[test]
+fn shards_that_share_the_tables_own_checksum_still_fill_it_evenly() {
+    let server = Server::start();
+    let mut client = server.client();
+    for shards in [16, 128] {
+        client.run("FLUSHALL");
+        client.load((0..50_000).map(|n| {
+            let field = format!("User {n}!");
+            let key = format!("object:{}", crc32fast::hash(field.as_bytes()) % shards);
+            args!["HSET", key, field, n]
+        }));
+        cmd!(client, "SHATTACH", "object", "CRC32", shards).success();
+        for _ in ["from the shards", "a repack"] {
+            assert_eq!(client.run("SHMIGRATE object AUTO"), Reply::Int(50_000));
+            assert!(client.keys("__sh:{???}:??????????:w*").is_empty());
+            client.assert_compact();
+        }
+    }
+}
+
+#[test]
+fn the_guides_examples_give_the_replies_that_it_shows() {
+    let server = Server::start();
+    let sessions = code_blocks("docs/migration.md", "text");
+    assert!(sessions.len() >= 7);
+    for session in sessions {
+        let typed = session.lines().filter_map(|line| line.strip_prefix(PROMPT));
+        assert_eq!(server.transcript(typed), session);
+    }
 }

@@ -136,6 +136,7 @@ fn there_and_back(kind: &Kind) {
         replica.wait_for_sync(&server);
         assert_eq!(replica.client().digest(), twin.client.digest());
     }
+    assert!(twin.client.run("SHCHECK object").items().is_empty());
     kind.migrate_in_steps(&server, &mut twin, args![kind.layout, "object"]);
     assert_eq!(
         twin.client.run("PEXPIRETIME object"),
