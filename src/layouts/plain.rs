@@ -331,8 +331,9 @@ impl Entries for Plain<'_> {
         if self.layout.key_kind() == KeyKind::Hash {
             let found = open.get(&name).map(|value| item(&value));
             drop(open);
-            let Some(item) = found else {
-                return Ok(None);
+            let item = match found {
+                Some(item) if self.purpose != Purpose::Read => item,
+                found => return Ok(found),
             };
             let mut found = [Found {
                 name,
