@@ -14,6 +14,7 @@ mod linked;
 mod mover;
 mod placement;
 mod plain;
+mod scan;
 mod survey;
 mod walk;
 

@@ -17,6 +17,8 @@ use crate::table::{Entries, EntriesMut, Item, Limits};
 
 /// The entries in a batch, about.
 pub const BATCH: u64 = 64;
+/// A batch is held on both sides for a moment, so the one after a heavier batch is smaller.
+const BATCH_BYTES: usize = 256 << 10;
 
 /// What one caller has done. After an interruption, a new one finds what is left.
 #[derive(Default)]
@@ -24,6 +26,9 @@ pub struct Mover {
     walk: KeyWalk,
     /// Source keys that have entries left, each with its scan cursor.
     pending: VecDeque<(Bytes, u64)>,
+    /// The entries wanted in the last batch, and the bytes of its values.
+    size: u64,
+    bytes: usize,
     pub moved: u64,
     pub saw_deadline: bool,
 }
@@ -36,6 +41,12 @@ impl Mover {
 
     /// Moves one batch, and says whether the source is drained.
     pub fn step(&mut self, linked: &mut Linked, limits: Limits, now: u64) -> Result<bool> {
+        self.size = match (self.size, std::mem::take(&mut self.bytes)) {
+            (0, _) => BATCH / 8,
+            (size, bytes) => {
+                (size * BATCH_BYTES as u64 / bytes.max(1) as u64).clamp(1, BATCH.min(size * 2))
+            }
+        };
         match &mut linked.sides {
             Sides::View(_) => Ok(true),
             Sides::Inward(plain, table) => {
@@ -58,8 +69,9 @@ impl Mover {
         }
     }
 
-    /// Whether the entry is worth moving.
+    /// Takes note of an entry, and says whether it has not expired.
     fn is_live(&mut self, item: &Item, now: u64) -> bool {
+        self.bytes += item.value.len();
         self.saw_deadline |= item.deadline.is_some();
         !item
             .deadline
@@ -74,7 +86,11 @@ impl Mover {
         mut put: impl FnMut(&[u8], &Item) -> Result<()>,
     ) -> Result<bool> {
         let mut batch = Vec::new();
-        let ranks = random_runs(source.len()?, (limits.max_fields() / 32).clamp(1, 8).into());
+        let ranks = random_runs(
+            source.len()?,
+            self.size,
+            (limits.max_fields() / 32).clamp(1, 8).into(),
+        );
         source.pick(&ranks, &mut |field, value, deadline| {
             batch.push((
                 Bytes::from_slice(field),
@@ -125,7 +141,7 @@ impl Mover {
         }
         if let Some((key, cursor)) = self.pending.pop_front() {
             source.check(&key, Right::Write)?;
-            let (found, next) = source.read(&key, cursor, most.min(BATCH))?;
+            let (found, next) = source.read(&key, cursor, most.min(self.size))?;
             let taken = &found[..(found.len() as u64).min(most) as usize];
             let mut done = 0;
             let outcome = taken
@@ -153,7 +169,7 @@ impl Mover {
         now: u64,
         put: &mut dyn FnMut(&[u8], &Item) -> Result<()>,
     ) -> Result<bool> {
-        let keys = self.walk.names(source.ctx, source.layout, BATCH)?;
+        let keys = self.walk.names(source.ctx, source.layout, self.size)?;
         let mut done = Vec::new();
         let outcome = keys.iter().try_for_each(|key| {
             let found = source
@@ -192,8 +208,9 @@ impl Mover {
 }
 
 /// A batch of distinct, sorted ranks below `len`, in runs that are cheap to read together.
-fn random_runs(len: u64, run: u64) -> Vec<u64> {
-    let starts = (0..BATCH / run).map(|_| fastrand::u64(..len.div_ceil(run).max(1)) * run);
+fn random_runs(len: u64, size: u64, run: u64) -> Vec<u64> {
+    let run = run.min(size);
+    let starts = (0..size / run).map(|_| fastrand::u64(..len.div_ceil(run).max(1)) * run);
     let mut ranks: Vec<_> = starts
         .flat_map(|start| start..len.min(start + run))
         .collect();

@@ -176,3 +176,26 @@ fn the_guides_examples_give_the_replies_that_it_shows() {
         assert_eq!(server.transcript(typed), session);
     }
 }
+
+#[test]
+fn long_values_need_little_spare_memory() {
+    const VALUE: i64 = 500_000;
+    let server = Server::start();
+    let mut client = server.client();
+    let value = vec![b'x'; VALUE as usize];
+    client.load((0..120).map(|n| args!["SET", format!("object:{n}"), value]));
+    client.run("SHATTACH object STRINGS").success();
+    let peak = client.info_int("memory", "used_memory_peak");
+    for layout in ["AUTO", "HASH big", "AUTO", "STRINGS"] {
+        assert_eq!(
+            client.run(&format!("SHMIGRATE object {layout}")),
+            Reply::Int(120)
+        );
+        let growth = client.info_int("memory", "used_memory_peak") - peak;
+        assert!(
+            growth < 60 * VALUE,
+            "{growth} more bytes on the way to {layout}"
+        );
+    }
+    assert_eq!(client.run("GET object:119"), Reply::Bulk(value));
+}
