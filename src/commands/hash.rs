@@ -1,10 +1,11 @@
 //! Hash commands on single fields. Those that sets share take the kind.
 
+use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::slice;
 
 use super::arguments::integer;
-use crate::codec::number;
+use crate::codec::{Bytes, number};
 use crate::collections::Kind;
 use crate::error::{Error, Result};
 use crate::lifecycle::{read, write};
@@ -67,11 +68,40 @@ pub fn get(ctx: &Ctx, args: &[Str]) -> Result<()> {
     })
 }
 
-pub fn reply_values(ctx: &Ctx, items: &[Option<Item>]) {
-    ctx.reply_array(items.len());
-    items
-        .iter()
-        .for_each(|item| ctx.reply_bytes_or_nil(item.as_ref().map(|item| &*item.value)));
+/// The values of several fields, gathered before any is sent.
+#[derive(Default)]
+pub struct Values<'a> {
+    /// For each field, its place in `distinct`.
+    places: Vec<Option<usize>>,
+    distinct: Vec<Bytes>,
+    /// A long value is kept once, or a short command could name it until memory runs out.
+    long: BTreeMap<&'a [u8], usize>,
+}
+
+impl<'a> Values<'a> {
+    const LONG: usize = 1024;
+
+    pub fn push(&mut self, field: &'a [u8], item: Option<Item>) {
+        let next = self.distinct.len();
+        let is_long = |item: &Item| item.value.len() >= Self::LONG;
+        let place = item.as_ref().map(|item| {
+            if is_long(item) {
+                *self.long.entry(field).or_insert(next)
+            } else {
+                next
+            }
+        });
+        self.distinct
+            .extend(item.filter(|_| place == Some(next)).map(|item| item.value));
+        self.places.push(place);
+    }
+
+    pub fn reply(&self, ctx: &Ctx) {
+        ctx.reply_array(self.places.len());
+        self.places
+            .iter()
+            .for_each(|place| ctx.reply_bytes_or_nil(place.map(|place| &*self.distinct[place])));
+    }
 }
 
 /// Visits the entry of each field after the key.
@@ -88,9 +118,14 @@ pub fn items(
 }
 
 pub fn get_many(ctx: &Ctx, args: &[Str]) -> Result<()> {
-    let mut found = Vec::with_capacity(args.len());
-    items(ctx, args, Kind::Hash, &mut |item| found.push(item))?;
-    reply_values(ctx, &found);
+    let mut values = Values {
+        distinct: Vec::with_capacity(args.len()),
+        ..Values::default()
+    };
+    items(ctx, args, Kind::Hash, &mut |item| {
+        values.push(&args[1 + values.places.len()], item)
+    })?;
+    values.reply(ctx);
     Ok(())
 }
 

@@ -36,6 +36,11 @@ impl Effects {
         self.is_rearranged = true;
     }
 
+    /// As `rearranged`, for a change that `replicate_as` has described.
+    pub fn unnoticed(&mut self) {
+        (self.is_changed, self.is_rearranged) = (false, self.is_changed());
+    }
+
     /// The header has changed, and replicas have been told how.
     pub fn replicated(&mut self) {
         (self.is_rearranged, self.is_replicated) = (true, true);

@@ -70,6 +70,7 @@ impl Sweep {
         }
         if step.len() > 2 {
             effects.replicate_as(steps::COMMAND, &step);
+            effects.unnoticed();
         }
         announce(removed, effects);
         self.spent += began.elapsed();

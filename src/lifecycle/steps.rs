@@ -104,7 +104,7 @@ fn reclaim(ctx: &Ctx, key: &Str, now: &[u8], shards: &[Str]) -> Result<()> {
         for shard in shards {
             removed += table.reclaim(ShardId::parse(shard).ok_or(Error::Syntax)?, now)?;
         }
-        effects.changed_quietly();
+        effects.rearranged();
         reclaim::announce(removed, effects);
         Ok(())
     })

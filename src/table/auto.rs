@@ -233,14 +233,13 @@ impl<'a, S: Store> Auto<'a, S> {
 
     pub(super) fn set_wide(&mut self, field: Field, cell: Option<Cell>) -> Result<bool> {
         let mut shard = self.shard(self.shard_of(Series::Wide, field))?;
-        shard.directory.start();
         let (mut name, mut value) = (Bytes::new(), Bytes::new());
-        let existed = shard.set_whole(
+        let value = cell.map(|cell| cell.encode(&mut value));
+        Ok(shard.set_wide(
             field.whole_name(&mut name),
-            cell.map(|cell| cell.encode(&mut value)),
-        );
-        shard.count_entry(existed, cell.is_some(), cell.and_then(|cell| cell.deadline));
-        Ok(existed)
+            value,
+            cell.and_then(|cell| cell.deadline),
+        ))
     }
 }
 

@@ -15,7 +15,8 @@ const RUN: usize = 256;
 pub struct Stats {
     pub entries: u32,
     pub fields: u32,
-    /// About the sum of its fields' weights. It is exact when the shard is laid out.
+    /// About the sum of its fields' weights. It is exact in a wide shard, and in a
+    /// compact one when it is laid out.
     pub bytes: u32,
     /// Its fields when it was last laid out.
     pub planned: u8,
@@ -25,6 +26,9 @@ pub struct Stats {
 }
 
 impl Stats {
+    /// A wide shard with this many bytes is too large to copy whole.
+    pub const HEAVY: u32 = 1 << 19;
+
     /// Whether the shard has grown so much since it was laid out that its shape may no longer
     /// suit its entries. Between two splits it only doubles.
     #[inline]
@@ -32,11 +36,10 @@ impl Stats {
         self.planned < u8::MAX && self.fields >= u32::from(self.planned) * 3 + 16
     }
 
-    /// About the bytes of a field in a listpack. Huge values count as merely large, so that a
-    /// table of them keeps several in a shard.
+    /// About the bytes of a field in a listpack. One value can make a shard heavy, and no more.
     #[inline]
     pub fn weight(name: &[u8], value: &[u8]) -> u32 {
-        (name.len() + value.len() + 3).min(4096) as u32
+        (name.len() + value.len() + 3).min(Self::HEAVY as usize) as u32
     }
 
     /// As `weight`, for a field of ids. A bucket counts double, which keeps its shard small
@@ -73,6 +76,9 @@ pub struct Directory {
     shards: Vec<Stats>,
     /// For each shard, no entry has an earlier deadline. Shards past the end have none.
     deadlines: Vec<Option<Deadline>>,
+    /// The writes that must pass before the next merge. Laying a shard out anew changes its load,
+    /// so without this a split and a merge could undo each other at every write.
+    pub merge_delay: u8,
     /// The entries in each run after the first. This and what follows is not stored.
     runs: Vec<u64>,
     total: Load,
@@ -94,6 +100,7 @@ impl Directory {
     const MOST_SHARDS: u32 = 1 << 31;
 
     pub fn write(&self, out: &mut Vec<u8>) {
+        out.push(self.merge_delay);
         write_varint(self.len(), out);
         for (index, stats) in (0..).zip(&self.shards) {
             for number in [stats.entries, stats.fields, stats.bytes] {
@@ -109,7 +116,10 @@ impl Directory {
     }
 
     pub fn read(reader: &mut Reader) -> Option<Self> {
-        let mut directory = Self::default();
+        let mut directory = Self {
+            merge_delay: reader.byte()?,
+            ..Self::default()
+        };
         for index in 0..reader
             .varint()
             .filter(|count| *count <= Self::MOST_SHARDS)?

@@ -201,28 +201,36 @@ fn rows_of<'a>(block: &[IdEntry<'a>], shape: Shape) -> Rows<'a> {
         .collect()
 }
 
-/// The fewest cuts with which three blocks in four need no spill, going by a sample.
+/// The number of cuts that leads to the fewest fields, going by a few groups. Of two that tie,
+/// the one with fewer spills.
 fn cut_bits(ids: &[IdEntry], limits: Limits) -> u8 {
-    let suffices = |&cut_bits: &u8| {
-        let (shape, mut bytes) = (
-            Shape {
-                cut_bits,
-                bucket_bits: 0,
-            },
-            Bytes::new(),
-        );
-        let (mut blocks, mut long) = (0, 0);
-        for block in blocks_of(ids, shape).take(8) {
+    let groups = || blocks_of(ids, Shape::default()).filter(|group| group.len() > 1);
+    let sample: Vec<_> = groups()
+        .step_by(groups().count().div_ceil(6).max(1))
+        .collect();
+    let (mut best, mut bytes) = ((usize::MAX, 0), Bytes::new());
+    for cut_bits in 0..=Id::SLOT_BITS as u8 {
+        let shape = Shape {
+            cut_bits,
+            bucket_bits: 0,
+        };
+        let (mut blocks, mut spills) = (0, 0);
+        for block in sample.iter().flat_map(|group| blocks_of(group, shape)) {
             bytes.clear();
             block::write_block(&rows_of(block, shape), 0, &mut bytes);
             blocks += 1;
-            long += usize::from(block.len() > 1 && bytes.len() > limits.max_block());
+            spills += block
+                .len()
+                .saturating_sub(block.len() * limits.max_block() / bytes.len());
         }
-        long * 4 <= blocks
-    };
-    (0..Id::SLOT_BITS as u8)
-        .find(suffices)
-        .unwrap_or(Id::SLOT_BITS as u8)
+        if blocks + spills <= best.0 {
+            best = (blocks + spills, cut_bits);
+        }
+        if spills == 0 {
+            break;
+        }
+    }
+    best.1
 }
 
 /// Enough buckets for twice these ids, since a shard doubles before it is laid out again.

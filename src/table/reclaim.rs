@@ -1,6 +1,8 @@
 //! Removing entries whose deadlines have passed, a shard at a time.
 
+use super::position::Entry;
 use super::{Auto, Series, ShardId, Table};
+use crate::codec::{Batch, Bytes, Deadline};
 use crate::error::Result;
 use crate::server::Store;
 
@@ -40,23 +42,43 @@ impl<S: Store> Auto<'_, S> {
         if id.series >= Series::Range || id.index >= len {
             return Ok(0);
         }
-        let snapshot = self.snapshot(id)?;
-        let mut entries = self.entries_of(&snapshot)?;
-        let before = entries.len();
-        entries.retain(|entry| {
-            !entry
+        let (mut expired, mut earliest) = (0, None);
+        let mut is_live = |entry: &Entry| {
+            let is_live = !entry
                 .cell
                 .deadline
-                .is_some_and(|deadline| deadline.has_passed(now))
-        });
-        if entries.len() == before {
-            let directory = self.table.directory_mut(id.series);
-            let earliest = entries.iter().filter_map(|entry| entry.cell.deadline).min();
-            directory.reset(id.index, directory.stats(id.index), earliest);
+                .is_some_and(|deadline| deadline.has_passed(now));
+            expired += u64::from(!is_live);
+            earliest = Deadline::earlier(earliest, entry.cell.deadline.filter(|_| is_live));
+            is_live
+        };
+        if id.series == Series::Wide {
+            // Values may be huge, so those that stay are not written again.
+            let mut names = Batch::default();
+            self.walk(id, |entry| {
+                if !is_live(&entry) {
+                    names.push(entry.field.whole_name(&mut Bytes::new()));
+                }
+                Some(())
+            })?;
+            let mut shard = self.shard(id)?;
+            names
+                .iter()
+                .for_each(|name| _ = shard.set_wide(name, None, None));
         } else {
-            self.lay_out(id.series, len, &[id.index], &entries)?;
+            let snapshot = self.snapshot(id)?;
+            let mut entries = self.entries_of(&snapshot)?;
+            entries.retain(is_live);
+            if expired > 0 {
+                self.lay_out(id.series, len, &[id.index], &entries)?;
+            }
+        }
+        let directory = self.table.directory_mut(id.series);
+        directory.reset(id.index, directory.stats(id.index), earliest);
+        if expired > 0 {
+            directory.merge_delay = 0;
             self.resize();
         }
-        Ok((before - entries.len()) as u64)
+        Ok(expired)
     }
 }

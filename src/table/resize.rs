@@ -3,17 +3,19 @@
 //! A shard that is missing or damaged is left alone: the write that met it has succeeded, and the
 //! table is right at any size.
 
-use super::directory::Directory;
+use super::directory::{Directory, Stats};
 use super::plan::Plan;
 use super::position::{Entry, Position};
 use super::{Auto, Series, ShardId};
-use crate::codec::Batch;
+use crate::codec::{Batch, Cell};
 use crate::counters::{MERGES, SPLITS};
 use crate::error::Result;
 use crate::server::{HashKey, Store};
 
 /// The most splits or merges of one directory after a write of one entry.
 const MOST_STEPS: usize = 4;
+/// The writes after a split in which nothing is merged.
+const MERGE_DELAY: u8 = 100;
 
 /// A copy of a shard's fields.
 pub struct Snapshot {
@@ -35,6 +37,8 @@ impl<S: Store> Auto<'_, S> {
     #[inline]
     fn resize_series(&mut self, series: Series) {
         let target = self.table.limits.target(series);
+        let delay = &mut self.table.directory_mut(series).merge_delay;
+        *delay = delay.saturating_sub(1);
         for _ in 0..MOST_STEPS {
             let directory = self.table.directory_mut(series);
             let stepped = if directory.total().fields == 0 {
@@ -42,7 +46,9 @@ impl<S: Store> Auto<'_, S> {
             } else if directory.is_overfull(target) {
                 self.split(series).is_ok()
             } else {
-                directory.is_underfull(target) && self.merge(series) == Ok(true)
+                directory.merge_delay == 0
+                    && directory.is_underfull(target)
+                    && self.merge(series) == Ok(true)
             };
             if !stepped {
                 return;
@@ -54,12 +60,8 @@ impl<S: Store> Auto<'_, S> {
     fn split(&mut self, series: Series) -> Result<()> {
         let child = self.table.directory(series).len();
         let parent = Directory::parent(child);
-        let snapshot = self.snapshot(ShardId {
-            series,
-            index: parent,
-        })?;
-        let entries = self.entries_of(&snapshot)?;
-        self.lay_out(series, child + 1, &[parent, child], &entries)?;
+        self.reshare(series, child + 1, [parent, child])?;
+        self.table.directory_mut(series).merge_delay = MERGE_DELAY;
         SPLITS.add(1);
         Ok(())
     }
@@ -77,13 +79,50 @@ impl<S: Store> Auto<'_, S> {
         if series == Series::Compact && !self.table.limits.has_room(fields) {
             return Ok(false);
         }
-        let [first, second] = pair.map(|index| self.snapshot(ShardId { series, index }));
-        let (first, second) = (first?, second?);
-        let mut entries = self.entries_of(&first)?;
-        entries.append(&mut self.entries_of(&second)?);
-        self.lay_out(series, child, &pair, &entries)?;
+        self.reshare(series, child, pair)?;
         MERGES.add(1);
         Ok(true)
+    }
+
+    /// Gives the directory `len` shards, where only a parent and its child are affected.
+    fn reshare(&mut self, series: Series, len: u32, pair: [u32; 2]) -> Result<()> {
+        let shards = pair.map(|index| ShardId { series, index });
+        let is_heavy = |&index: &u32| self.table.wide.stats(index).bytes >= Stats::HEAVY;
+        if series == Series::Wide && pair.iter().any(is_heavy) {
+            return self.move_singly(len, shards);
+        }
+        let (parent, child) = (self.snapshot(shards[0])?, self.snapshot(shards[1])?);
+        let mut entries = self.entries_of(&parent)?;
+        entries.append(&mut self.entries_of(&child)?);
+        self.lay_out(series, len, &pair, &entries)
+    }
+
+    /// As `reshare`, copying only the values that change shard, and one at a time.
+    fn move_singly(&mut self, len: u32, [parent, child]: [ShardId; 2]) -> Result<()> {
+        let is_split = child.index < len;
+        let (from, to) = if is_split {
+            (parent, child)
+        } else {
+            (child, parent)
+        };
+        self.shard(from)?;
+        self.shard(to)?;
+        let target = Position::new(to.index, len, Default::default());
+        let names = self.wide_names(from, |field| !is_split || target.owns(field))?;
+        if is_split {
+            self.table.wide.push();
+        }
+        for name in names.iter() {
+            let mut source = self.shard(from)?;
+            let value = source.get_whole(name);
+            source.set_wide(name, None, None);
+            let deadline = value
+                .as_deref()
+                .and_then(|value| Cell::decode(value)?.deadline);
+            self.shard(to)?.set_wide(name, value.as_deref(), deadline);
+        }
+        self.table.wide.truncate(len);
+        Ok(())
     }
 
     /// Lays a compact shard out anew, in the shape that suits its entries now.

@@ -101,12 +101,7 @@ impl<S: Store> Auto<'_, S> {
         visit: &mut impl FnMut(Entry) -> Option<()>,
     ) -> Result<()> {
         self.shard(id)?;
-        let mut names = Batch::default();
-        self.store.hash_fields(&self.stem.shard(id), &mut |name| {
-            if stretch.contains(&place(Field::from_whole_name(name))) {
-                names.push(name);
-            }
-        })?;
+        let names = self.wide_names(id, |field| stretch.contains(&place(field)))?;
         let mut shard = self.shard(id)?;
         let position = shard.position;
         let decoded = names.iter().try_for_each(|name| {
@@ -115,6 +110,17 @@ impl<S: Store> Auto<'_, S> {
             })
         });
         decoded.ok_or_else(|| self.damaged(id))
+    }
+
+    /// The names of some fields of a wide shard.
+    pub(super) fn wide_names(&self, id: ShardId, keep: impl Fn(Field) -> bool) -> Result<Batch> {
+        let mut names = Batch::default();
+        self.store.hash_fields(&self.stem.shard(id), &mut |name| {
+            if keep(Field::from_whole_name(name)) {
+                names.push(name);
+            }
+        })?;
+        Ok(names)
     }
 
     /// Visits the entries at `ranks` in one directory, whose first entry has the rank `base`.

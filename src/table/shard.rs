@@ -140,6 +140,28 @@ impl<H: HashKey> Shard<'_, H> {
         existed
     }
 
+    /// As `set_whole`, for a wide shard, whose values differ too much in size for a guess.
+    pub fn set_wide(
+        &mut self,
+        name: &[u8],
+        value: Option<&[u8]>,
+        deadline: Option<Deadline>,
+    ) -> bool {
+        let field = H::text(name);
+        let old = self
+            .open
+            .hash
+            .get_text(&field)
+            .map(|old| Stats::weight(name, &old));
+        if old.is_some() || value.is_some() {
+            self.directory.start();
+            self.open.hash.set_text(&field, value.map(H::text).as_ref());
+            self.count_field(old, value.map(|value| Stats::weight(name, value)), false);
+            self.count_entry(old.is_some(), value.is_some(), deadline);
+        }
+        old.is_some()
+    }
+
     /// Adds a field with an empty value to a shard of such fields, and says whether it is new.
     #[inline]
     pub fn add_member(&mut self, name: &[u8]) -> bool {

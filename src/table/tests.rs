@@ -242,6 +242,55 @@ fn reclaiming_removes_the_expired_entries_and_no_others() {
 }
 
 #[test]
+fn huge_values_are_split_merged_and_reclaimed_like_any_others() {
+    let mut fixture = Fixture::new(Limits::new(1536, 512, 64));
+    let field = |number: u64| {
+        if number % 2 == 0 {
+            number.to_string()
+        } else {
+            format!("f{number}")
+        }
+    };
+    for number in 0..40 {
+        let value = vec![number as u8; if number % 3 == 0 { 600_000 } else { 100 }];
+        fixture.put(field(number).as_bytes(), &value, Deadline::new(number % 5));
+    }
+    assert!(fixture.table.shards().count() > 10);
+    fixture.check();
+    while let Some(shard) = fixture.table.next_due(None, 3) {
+        fixture.auto().reclaim(shard, 3).unwrap();
+    }
+    fixture
+        .model
+        .retain(|_, item| item.deadline.is_none_or(|deadline| deadline.get() >= 3));
+    (1..40).for_each(|number| fixture.remove(field(number).as_bytes()));
+    fixture.check();
+    assert!(fixture.table.wide.len() < 20);
+}
+
+#[test]
+fn repeating_a_write_seldom_resizes_the_table() {
+    for seed in 0..40 {
+        let mut rng = Rng::with_seed(seed);
+        let mut fixture = Fixture::new(Limits::new(1536, 512, 64));
+        for group in 0..13 {
+            let (ids, len) = if rng.u32(..4) == 0 { (2, 40) } else { (10, 0) };
+            for id in group * 16..group * 16 + ids {
+                let value: Vec<_> = (0..len).map(|_| rng.u8(..)).chain(*b"WAITING!").collect();
+                fixture.put(id.to_string().as_bytes(), &value, None);
+            }
+        }
+        let mut resizes = 0;
+        for _ in 0..200 {
+            let before = fixture.table.compact.merge_delay;
+            fixture.put(b"hot", &[0xFF; 60], None);
+            resizes += u32::from(fixture.table.compact.merge_delay > before);
+        }
+        assert!(resizes <= 3, "seed {seed}");
+    }
+}
+
+#[test]
 fn ranks_reach_every_entry_of_a_table_with_many_shards() {
     let mut fixture = Fixture::new(Limits::new(128, 512, 64));
     (0..5000).for_each(|number| fixture.put(format!("f{number}").as_bytes(), b"value", None));

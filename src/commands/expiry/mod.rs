@@ -7,7 +7,7 @@ mod grammar;
 
 pub use grammar::Clock;
 
-use super::hash::{self, CREATING, EXISTING};
+use super::hash::{CREATING, EXISTING, Values};
 use crate::codec::Deadline;
 use crate::codec::number::decimal;
 use crate::collections::Kind;
@@ -116,7 +116,7 @@ impl Change {
 
 /// Replies with the fields' values, and makes the change to each.
 fn reply_values(ctx: &Ctx, key: &Str, fields: &[Str], change: Option<Change>) -> Result<()> {
-    let mut found = Vec::new();
+    let mut values = Values::default();
     write(ctx, key, EXISTING, fields.iter(), |hash, effects| {
         if !matches!(change, Some(Change::Delete)) {
             hash.supports(Feature::Deadlines)?;
@@ -124,7 +124,7 @@ fn reply_values(ctx: &Ctx, key: &Str, fields: &[Str], change: Option<Change>) ->
         let mut changed = Vec::new();
         for field in fields {
             let item = hash.get(field)?;
-            found.push(item.clone());
+            values.push(field, item.clone());
             if let (Some(item), Some(change)) = (item, change)
                 && change.apply(hash, field, &item)?
             {
@@ -134,7 +134,7 @@ fn reply_values(ctx: &Ctx, key: &Str, fields: &[Str], change: Option<Change>) ->
         change.inspect(|change| change.finish(&changed, effects));
         Ok(())
     })?;
-    hash::reply_values(ctx, &found);
+    values.reply(ctx);
     Ok(())
 }
 
