@@ -96,6 +96,25 @@ fn reclaiming_aborts_a_transaction_that_watches_the_key() {
 }
 
 #[test]
+fn a_deadline_that_was_lifted_aborts_no_transaction() {
+    let server = Server::start();
+    let mut client = server.client();
+    client.transaction([
+        args!["SHSETEX", "o", "PX", 300, "FIELDS", 1, "a", 1],
+        args!["SHSET", "o", "a", 2],
+        args!["SHSETEX", "later", "PX", 400, "FIELDS", 1, "a", 1],
+    ]);
+    client.run("WATCH o");
+    wait_until("the sweeps have run", || {
+        client.run("EXISTS later").int() == 0
+    });
+    assert_eq!(
+        client.pipeline(["MULTI", "PING", "EXEC"])[2],
+        Reply::Array(vec![Reply::simple("PONG")])
+    );
+}
+
+#[test]
 fn reclaiming_invalidates_client_caches() {
     let server = Server::start();
     let mut client = server.client().resp3();
