@@ -11,5 +11,6 @@ mod metadata;
 mod native;
 mod persistence;
 mod random;
+mod refusal;
 mod replication;
 mod scan;
