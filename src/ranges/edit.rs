@@ -47,6 +47,7 @@ type Patches = SmallVec<[(usize, Range<usize>); 2]>;
 
 impl Ranges {
     /// Plans `edits`, which name distinct points. Those that leave must be there, the others not.
+    #[inline]
     pub fn plan<'s, S: Store>(
         &self,
         shards: Shards<'s, S>,
@@ -70,6 +71,7 @@ impl Ranges {
     }
 
     /// Plans the removal of the members at `ranks`, and appends them to `out`.
+    #[inline]
     pub fn plan_removal<'s, S: Store>(
         &self,
         shards: Shards<'s, S>,
@@ -158,17 +160,21 @@ impl Ranges {
         fill: Fill,
     ) -> Result<()> {
         let (old, shape) = (&located.span.pages, self.shape);
-        let mut weight = shape.total_weight(old);
-        for (index, new) in &patches {
-            weight += new
-                .clone()
+        let weigh = |new: &Range<usize>| {
+            new.clone()
                 .map(|page| shape.weight(plan.pages.get(page, 0).0))
-                .sum::<usize>();
-            weight -= shape.weight(old[*index]);
-        }
+                .sum::<usize>()
+        };
+        let gained: usize = patches.iter().map(|(_, new)| weigh(new)).sum();
+        let lost: usize = patches
+            .iter()
+            .map(|&(index, _)| shape.weight(old[index]))
+            .sum();
+        let is_emptied = gained == 0 && patches.len() == old.len();
+        let overflows = gained > lost && shape.total_weight(old) + gained - lost > FULL;
         // The server never makes a hash compact again, so one with an oversized page is replaced.
         let is_reusable = located.span.shape == shape && !shape.is_oversized(old[0]);
-        if 0 < weight && weight <= FULL && is_reusable {
+        if is_reusable && !is_emptied && !overflows {
             plan.steps
                 .push((located.start, Step::Patch(shard, patches)));
             return Ok(());
@@ -201,16 +207,22 @@ impl Ranges {
     ) -> bool {
         let (shape, mut shrank) = (self.shape, false);
         self.tree.modify(start, |span| {
-            let mut weight_lost = 0;
+            let (mut is_lighter, mut is_thinner) = (false, false);
             // Fields go before any come, so that the hash never passes its limit on the way.
             for (index, new) in patches {
                 let old = span.pages[*index];
                 let successor = new.clone().next().map(|page| pages.get(page, old.slot).0);
                 shard.vacate(old, successor);
                 let weight = successor.map_or(0, |page| shape.weight(page));
-                weight_lost += shape.weight(old).saturating_sub(weight);
+                is_lighter |= weight < shape.weight(old);
+                is_thinner |= successor.is_some_and(|page| page.count < old.count);
             }
-            let mut taken = slots_kept(&span.pages, patches);
+            let splits = patches.iter().any(|patch| patch.1.len() > 1);
+            let mut taken = if splits {
+                slots_kept(&span.pages, patches)
+            } else {
+                0
+            };
             // From the back, so that indexes stay right; emptied pages first, so that there is room.
             let mut emptied = 0;
             for (index, _) in patches.iter().rev().filter(|patch| patch.1.is_empty()) {
@@ -236,7 +248,7 @@ impl Ranges {
                     }
                 }
             }
-            shrank = weight_lost > 0 || shape.is_sparse(&span.pages);
+            shrank = is_lighter || (is_thinner && shape.is_sparse(&span.pages));
         });
         shrank
     }

@@ -24,7 +24,7 @@ impl Ranges {
             shape.save(out);
             write_varint(pages.len() as u64, out);
             for page in pages {
-                out.extend_from_slice(&[page.slot, page.count]);
+                out.extend_from_slice(&[page.slot, page.count, page.gone_before, page.gone_after]);
                 write_varint(page.bytes, out);
             }
         }
@@ -61,12 +61,21 @@ fn load_span(reader: &mut Reader) -> Option<Span> {
         pages: Default::default(),
     };
     for _ in 0..reader.varint::<u8>()? {
-        let ([slot, count], bytes) = (reader.array()?, reader.varint()?);
+        let ([slot, count, gone_before, gone_after], bytes) = (reader.array()?, reader.varint()?);
         let free = usize::from(slot) < MAX_PAGES && span.pages.iter().all(|it| it.slot != slot);
-        if !free || count == 0 || bytes < count.into() {
+        let records = count.checked_add(gone_before)?.checked_add(gone_after)?;
+        if !free || count == 0 || bytes < records.into() {
             return None;
         }
-        span.pages.try_push(Page { slot, count, bytes }).ok()?;
+        span.pages
+            .try_push(Page {
+                slot,
+                count,
+                gone_before,
+                gone_after,
+                bytes,
+            })
+            .ok()?;
     }
     (1..=FULL)
         .contains(&span.shape.total_weight(&span.pages))

@@ -20,6 +20,7 @@ mod splice;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod trim;
 
 pub use audit::{Audit, Walk};
 pub use cut::{Cut, Side};

@@ -26,7 +26,7 @@ const FLOAT: u8 = 15;
 const PLAIN: u8 = 9;
 const PACKED: u8 = 10;
 
-pub type Bytes = SmallVec<[u8; 256]>;
+pub type Bytes = SmallVec<[u8; 96]>;
 
 /// A place in a page, between two records.
 #[derive(Clone, Copy, Default)]
@@ -52,7 +52,7 @@ pub enum Fill {
 pub struct Pages {
     bytes: Bytes,
     /// Each page's record count, and where it ends in `bytes`.
-    ends: SmallVec<[(u8, usize); 4]>,
+    ends: SmallVec<[(u8, usize); 2]>,
 }
 
 /// The score as an integer, if it is one whose sums and differences are exact. Negative zero is not.
@@ -69,6 +69,17 @@ pub fn decode<'a>(bytes: &'a [u8], count: usize, out: &mut Vec<Record<'a>>) -> O
         out.push(mark.step(bytes)?);
     }
     (mark.offset == bytes.len()).then_some(())
+}
+
+/// The page without the records of popped members.
+pub fn members_only(stored: &[u8], page: Page) -> Option<Bytes> {
+    let (mut mark, mut out) = (Mark::default(), Bytes::new());
+    (0..page.gone_before).try_for_each(|_| mark.step(stored).map(drop))?;
+    encode(&mut out, 0.0, &mark.step(stored)?);
+    let second = mark.offset;
+    (1..page.count).try_for_each(|_| mark.step(stored).map(drop))?;
+    out.extend_from_slice(&stored[second..mark.offset]);
+    Some(out)
 }
 
 impl Mark {

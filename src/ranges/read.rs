@@ -55,6 +55,8 @@ impl Ranges {
         ranks: Range<u64>,
         out: &mut Members,
     ) -> Result<()> {
+        // A header may claim any count, so little is reserved on its word.
+        out.reserve(ranks.end.saturating_sub(ranks.start).min(4096) as usize);
         self.visit(shards, ranks, |record| {
             record.with_point(|point| out.push(point))
         })

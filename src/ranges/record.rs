@@ -45,13 +45,14 @@ pub struct Probe<'a> {
 /// Members and scores in one flat buffer: the result of a read.
 #[derive(Debug, Default)]
 pub struct Members {
-    bytes: SmallVec<[u8; 128]>,
+    bytes: SmallVec<[u8; 80]>,
     /// Each entry's score, and where its member ends in `bytes`.
     ends: SmallVec<[(f64, usize); 10]>,
 }
 
 impl Member<'_> {
     /// Calls `visit` with the member's own bytes.
+    #[inline]
     pub fn with_bytes<R>(self, visit: impl FnOnce(&[u8]) -> R) -> R {
         match self {
             Self::Number(number) => visit(itoa::Buffer::new().format(number).as_bytes()),
@@ -127,11 +128,18 @@ impl Members {
         self.ends.len()
     }
 
+    pub fn reserve(&mut self, members: usize) {
+        self.bytes.reserve(members * 8);
+        self.ends.reserve(members);
+    }
+
+    #[inline]
     pub fn push(&mut self, point: Point) {
         self.bytes.extend_from_slice(point.member);
         self.ends.push((point.score, self.bytes.len()));
     }
 
+    #[inline]
     pub fn get(&self, index: usize) -> Point<'_> {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before].1);
         let (score, end) = self.ends[index];

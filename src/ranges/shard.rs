@@ -1,6 +1,6 @@
 //! One open range shard: reads and writes its pages, piece by piece.
 
-use super::page::Bytes;
+use super::page::{self, Bytes};
 use super::shape::Shape;
 use super::span::Page;
 use crate::error::{Error, Quoted, Result};
@@ -64,14 +64,24 @@ impl<S: Store> Shard<'_, S> {
         self.hash.len()
     }
 
-    /// Replaces `out` with the bytes of `page`.
+    /// Replaces `out` with the records of the members of `page`.
+    #[inline]
     pub fn load(&self, page: Page, out: &mut Bytes) -> Result<()> {
+        self.load_stored(page, out)?;
+        if page.gone_before > 0 || page.gone_after > 0 {
+            *out = page::members_only(out, page).ok_or_else(|| self.fault())?;
+        }
+        Ok(())
+    }
+
+    /// As `load`, with the records of popped members too.
+    pub fn load_stored(&self, page: Page, out: &mut Bytes) -> Result<()> {
         out.clear();
         for piece in 0..self.shape.pieces(page) {
             let piece = with_field(page, piece, |field| self.hash.get(field));
             out.extend_from_slice(&piece.ok_or_else(|| self.fault())?);
         }
-        let whole = Page::new(page.slot, page.count, out.len()) == page;
+        let whole = Page::new(page.slot, page.count, out.len()).bytes == page.bytes;
         whole.then_some(()).ok_or_else(|| self.fault())
     }
 

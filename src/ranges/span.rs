@@ -29,9 +29,12 @@ pub struct Bound {
 pub struct Page {
     /// Names the page's fields in the shard. Below [`MAX_PAGES`], and unique in the span.
     pub slot: u8,
-    /// Records in the page; never zero.
+    /// Members in the page; never zero.
     pub count: u8,
-    /// The length in bytes, or `u16::MAX` for anything longer.
+    /// Records before and after those, which were popped but are still stored.
+    pub gone_before: u8,
+    pub gone_after: u8,
+    /// The stored length in bytes, or `u16::MAX` for anything longer.
     pub bytes: u16,
 }
 
@@ -92,7 +95,13 @@ impl Bound {
 impl Page {
     pub fn new(slot: u8, count: u8, bytes: usize) -> Self {
         let bytes = bytes.try_into().unwrap_or(u16::MAX);
-        Self { slot, count, bytes }
+        Self {
+            slot,
+            count,
+            gone_before: 0,
+            gone_after: 0,
+            bytes,
+        }
     }
 
     /// The number that names the hash field with the page's piece number `piece`.

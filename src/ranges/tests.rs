@@ -55,6 +55,10 @@ impl Subject {
     fn take(&mut self, ranks: std::ops::Range<u64>) -> Result<Model> {
         let mut taken = Members::default();
         let (ranges, shards) = self.parts();
+        if let Some(trim) = ranges.plan_trim(shards, &ranks, &mut taken)? {
+            ranges.commit_trim(trim);
+            return Ok(owned(&taken));
+        }
         let mut plan = ranges.plan_removal(shards, ranks, &mut taken)?;
         ranges.commit(&mut plan);
         Ok(owned(&taken))
@@ -142,7 +146,11 @@ fn write(rng: &mut Rng, step: usize, subjects: &mut [Subject], model: &mut Model
     let size = [1, 1, 2, 5, 60][rng.usize(..5)];
     let growing = step % 600 < 300;
     if !growing && rng.u32(..3) == 0 {
-        let start = rng.usize(..=model.len()) * rng.usize(..2);
+        let start = [
+            0,
+            rng.usize(..=model.len()),
+            model.len().saturating_sub(size),
+        ][rng.usize(..3)];
         let end = model.len().min(start + size);
         let expected: Model = model.drain(start..end).collect();
         for subject in subjects {

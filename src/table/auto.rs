@@ -11,9 +11,9 @@ use crate::error::{Error, Quoted, Result};
 use crate::server::{HashKey, Store};
 
 /// How many shards stay open, so that a command with many fields opens each once.
-const MOST_OPEN: usize = 256;
+pub(super) const MOST_OPEN: usize = 256;
 /// How many fields of a long read have their shards opened together.
-const AT_ONCE: usize = 16;
+pub(super) const AT_ONCE: usize = 16;
 
 /// Dropping it finishes its writes, so it must go before the command is replicated.
 pub struct Auto<'a, S: Store> {
@@ -103,7 +103,7 @@ impl<'a, S: Store> Auto<'a, S> {
 
     /// Opens the shard in which each field is looked for first. Their lengths are read in one
     /// tight loop, so that the processor waits for their memory once and not once for each.
-    fn open_together(&mut self, fields: &[Field]) -> Result<()> {
+    pub(super) fn open_together(&mut self, fields: &[Field]) -> Result<()> {
         let mut ids = ArrayVec::<_, AT_ONCE>::new();
         for &field in fields {
             let mut shards = [Series::Compact, Series::Wide]

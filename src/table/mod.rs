@@ -7,6 +7,7 @@
 //! command. So a replica that runs the same command stores the same bytes.
 
 mod auto;
+mod bulk;
 mod check;
 mod compact;
 mod directory;

@@ -122,14 +122,6 @@ impl<S: Store> OpenSortedSet<'_, S> {
         let name = self.scores.holder(member).ok().flatten();
         Error::DamagedShard(Quoted::new(&name.unwrap_or_default()))
     }
-
-    /// Fails unless the table can take a write of each member. One write needs no such check.
-    fn prepare<'m>(&mut self, mut members: impl ExactSizeIterator<Item = &'m [u8]>) -> Result<()> {
-        if members.len() > 1 {
-            members.try_for_each(|member| self.scores.prepare(member))?;
-        }
-        Ok(())
-    }
 }
 
 impl<S: Store> Ranking for OpenSortedSet<'_, S> {
@@ -183,7 +175,11 @@ impl<S: Store> Ranking for OpenSortedSet<'_, S> {
             edits.extend(new.map(edit(true)));
         }
         let mut plan = self.ranges.plan(self.shards, &mut edits)?;
-        self.prepare(changes.iter().map(|change| change.member))?;
+        if changes.len() > 1 {
+            changes
+                .iter()
+                .try_for_each(|change| self.scores.prepare(change.member))?;
+        }
         for change in changes {
             match change.new {
                 Some(score) => self
@@ -198,13 +194,19 @@ impl<S: Store> Ranking for OpenSortedSet<'_, S> {
 
     fn take(&mut self, ranks: Range<u64>, out: &mut Members) -> Result<()> {
         let before = out.len();
-        let mut plan = self.ranges.plan_removal(self.shards, ranks, out)?;
-        let members = || (before..out.len()).map(|index| out.get(index).member);
-        self.prepare(members())?;
-        for member in members() {
-            self.scores.remove(member)?;
+        let mut forget = |out: &Members| {
+            let taken = (before..out.len()).map(|index| out.get(index).member);
+            self.scores
+                .remove_all(&mut taken.collect::<SmallVec<[_; 2]>>())
+        };
+        if let Some(trim) = self.ranges.plan_trim(self.shards, &ranks, out)? {
+            forget(out)?;
+            self.ranges.commit_trim(trim);
+        } else {
+            let mut plan = self.ranges.plan_removal(self.shards, ranks, out)?;
+            forget(out)?;
+            self.ranges.commit(&mut plan);
         }
-        self.ranges.commit(&mut plan);
         Ok(())
     }
 
