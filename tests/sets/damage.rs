@@ -1,7 +1,7 @@
 //! With a shard missing or damaged, a sorted set answers rightly or names the shard, and a write
 //! that fails leaves everything as it was.
 
-use testkit::{Args, Reply, Server, Twin, args, cmd};
+use testkit::{Args, Reply, Server, Twin, args, cmd, wait_until};
 
 use crate::twins::load;
 
@@ -74,4 +74,27 @@ fn a_lost_range_shard_fails_commands_whole_until_it_is_repaired() {
 #[test]
 fn a_lost_score_shard_fails_commands_whole_until_it_is_repaired() {
     damage_each_way(|name| name.ends_with(":3"));
+}
+
+#[test]
+fn a_repair_gives_no_wrong_answer_meanwhile_and_survives_a_reload() {
+    const LARGE: i64 = 60_000;
+    let server = Server::start();
+    let (mut client, mut repairer) = (server.client(), server.client());
+    client.in_batches(("SZADD", "o"), (0..LARGE).map(|member| (member, member)));
+    let victim = client.keys("__sh:*:r5").remove(0);
+    cmd!(client, "DEL", victim).success();
+    repairer.send(args!["SHCHECK", "o", "REPAIR"]);
+    wait_until("the repair is under way or over", || {
+        match cmd!(client, "SZRANK", "o", LARGE - 1) {
+            Reply::Int(rank) => assert_eq!(rank, LARGE - 1),
+            refusal => return refusal.error().contains("not repaired yet"),
+        }
+        cmd!(client, "EXISTS", victim) == Reply::Int(1)
+    });
+    client.run("DEBUG RELOAD").success();
+    repairer.read();
+    client.run("SHCHECK o REPAIR").success();
+    assert_eq!(client.run("SHCHECK o").items(), []);
+    assert_eq!(client.run("SZCOUNT o 0 +inf"), Reply::Int(LARGE));
 }
