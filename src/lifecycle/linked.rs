@@ -203,6 +203,9 @@ impl<'a> Opening<'a> {
         else {
             return Err(Error::WrongType);
         };
+        if set.needs_repair() {
+            return Err(Error::Unrepaired);
+        }
         let own = &mut RankingJournal {
             set: &mut set.open(ctx, stem, writes),
             changes: &mut self.changes,
@@ -225,6 +228,9 @@ impl<'a> Opening<'a> {
                 let Body::SortedSet(set) = &mut old.body else {
                     return Err(Error::WrongType);
                 };
+                if set.needs_repair() {
+                    return Err(Error::Unrepaired);
+                }
                 run(&mut RankingJournal {
                     set: &mut set.open(ctx, &old.stem, writes),
                     changes,
