@@ -10,9 +10,17 @@ unsafe extern "C" {
 }
 
 /// One end of a range of scores. The server is laxer here than with a score: it stops at a NUL,
-/// and takes leading spaces, the empty string and numbers beyond the range of a float.
+/// and takes the empty string and numbers beyond the range of a float.
 pub fn parse_range_end(text: &[u8]) -> Option<f64> {
     let text = CString::new(text.split(|&byte| byte == 0).next()?).ok()?;
+    // Hex and leading spaces are for servers that parse with the C library; Valkey 9 does not.
+    let needs_c_library = text
+        .to_bytes()
+        .iter()
+        .any(|&byte| byte <= b' ' || byte | 32 == b'x');
+    if needs_c_library && Str::new(b"0x1").to_double().is_none() {
+        return None;
+    }
     let mut end = ptr::null_mut();
     // SAFETY: `text` is a C string, and `end` is left pointing into it.
     let (value, is_whole) = unsafe { (strtod(text.as_ptr(), &mut end), *end == 0) };
