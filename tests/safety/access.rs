@@ -29,7 +29,7 @@ fn rights_to_the_key_are_enough() {
     each_kind(|kind| {
         let server = with_tiny_shards().start();
         let mut client = user(&server, "~object ~copy +@all -@admin");
-        let mut model = create_large(&mut client, kind, "object");
+        let mut model = Model::create(&mut client, kind, "object", 10_000);
         client.run("SHINFO object FULL").success();
         assert_eq!(client.run("SHCHECK object REPAIR").items(), []);
         client.load(model.remove(0..100));

@@ -2,7 +2,7 @@
 
 use testkit::{Args, Client, Server, args, cmd, fastrand};
 
-use crate::kind::each_kind;
+use crate::kind::{Kind, each_kind};
 use crate::leftovers::{
     assert_deletable, assert_mirrored, client_on, configure, create_large, delete_and_pause,
     tombstones, wait_for_shards_of, with_tiny_shards,
@@ -197,7 +197,7 @@ fn a_header_is_refused_while_its_shards_are_being_freed() {
 fn a_copy_taken_during_a_deletion_finishes_it() {
     let (source, target) = (with_tiny_shards().start(), Server::start());
     let mut client = source.client();
-    let model = create_large(&mut client, crate::kind::Kind::Hash, "o");
+    let model = create_large(&mut client, Kind::Hash, "o");
     delete_and_pause(&mut client, model.delete());
     let tombstone = tombstones(&mut client).remove(0);
     let mut restores = dump_all(&mut client);
@@ -303,4 +303,30 @@ fn cut_and_altered_headers_never_crash_the_server() {
         client.run("FLUSHALL").success();
         Model::create(&mut client, kind, "o", 300).assert_whole(&mut client);
     });
+}
+
+#[test]
+fn cut_and_altered_views_never_crash_the_server() {
+    for layout in [
+        "CRC32 8 ABS",
+        "SUFFIX 2",
+        "RANGE 10 REMAINDER",
+        "STRINGS",
+        "HASH plain",
+    ] {
+        let server = lenient_server();
+        let mut client = server.client();
+        client.run(&format!("SHATTACH o {layout}")).success();
+        for payload in alterations(&dump(&mut client, "o")) {
+            client.run("FLUSHALL SYNC").success();
+            if !cmd!(client, "RESTORE", "o", 0, payload).is_error() {
+                client.pipeline([Kind::Hash.writes("o"), Kind::Hash.reads("o")].concat());
+                client.pipeline([
+                    args!["SHINFO", "o", "FULL"],
+                    args!["SHCHECK", "o", "REPAIR"],
+                ]);
+                assert!(client.run("DEL o").int() <= 1);
+            }
+        }
+    }
 }

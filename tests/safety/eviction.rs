@@ -239,7 +239,9 @@ fn an_evicted_header_frees_its_shards_at_once() {
             assert_eq!(client.run("EXISTS o").int(), 0);
             assert_eq!(client.reserved_keys().len(), 0);
             // The server checks its progress once in 16 evictions.
-            assert!(fillers_left(&mut client) >= 200, "{lazy}");
+            let lost = 400 - fillers_left(&mut client);
+            println!("{lazy}: {lost} unrelated keys went too");
+            assert!(lost <= 200);
         }
     });
 }

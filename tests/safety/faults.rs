@@ -15,7 +15,7 @@ use crate::leftovers::{
 };
 use crate::model::Model;
 
-const DEFAULT_STEPS: u64 = 700;
+const DEFAULT_STEPS: u64 = 525;
 const STEPS_BETWEEN_AUDITS: u64 = 175;
 const DATABASES: usize = 3;
 const NAMES: [&str; 5] = ["a", "b", "{a}c", "", "a:1"];

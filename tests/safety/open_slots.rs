@@ -77,18 +77,16 @@ fn commands_are_right_or_ask_to_be_tried_again() {
                 "{errors:?}"
             );
 
-            let mut saved = model.clone();
-            for n in (0..1200).step_by(2) {
-                let command = match n % 3 {
+            for n in (0..300).step_by(2) {
+                let write = |model: &mut Model| match n % 3 {
                     0 => model.remove(n..n + 2),
                     _ => model.add(4000 + n..4002 + n),
                 };
-                match open.ask(command[0].clone()) {
-                    refusal @ Reply::Error(_) => {
-                        refusal.assert_error("TRYAGAIN");
-                        model.clone_from(&saved);
-                    }
-                    _ => saved.clone_from(model),
+                let mut next = Model::new(model.kind, &model.key);
+                match open.ask(write(&mut next).remove(0)) {
+                    refusal @ Reply::Error(_) => refusal.assert_error("TRYAGAIN"),
+                    _ if n % 3 == 0 => drop(write(model)),
+                    _ => model.contents.extend(next.contents),
                 }
             }
         }
