@@ -179,21 +179,22 @@ fn the_guides_examples_give_the_replies_that_it_shows() {
 
 #[test]
 fn long_values_need_little_spare_memory() {
-    const VALUE: i64 = 500_000;
+    const VALUE: i64 = 20_000;
+    const ENTRIES: i64 = 3000;
     let server = Server::start();
     let mut client = server.client();
     let value = vec![b'x'; VALUE as usize];
-    client.load((0..120).map(|n| args!["SET", format!("object:{n}"), value]));
+    client.load((0..ENTRIES).map(|n| args!["SET", format!("object:{n}"), value]));
     client.run("SHATTACH object STRINGS").success();
     let peak = client.info_int("memory", "used_memory_peak");
     for layout in ["AUTO", "HASH big", "AUTO", "STRINGS"] {
         assert_eq!(
             client.run(&format!("SHMIGRATE object {layout}")),
-            Reply::Int(120)
+            Reply::Int(ENTRIES)
         );
         let growth = client.info_int("memory", "used_memory_peak") - peak;
         assert!(
-            growth < 60 * VALUE,
+            growth < ENTRIES * VALUE / 4,
             "{growth} more bytes on the way to {layout}"
         );
     }
