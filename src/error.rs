@@ -120,6 +120,12 @@ pub enum Error {
     Taken(Quoted, Quoted),
     #[error("ERR {0} has a TTL, which members cannot take along; convert that key in place")]
     KeyTtl(Quoted),
+    #[error("ERR the key has a TTL, which plain keys would not keep; PERSIST it first")]
+    OwnTtl,
+    #[error(
+        "ERR the key was moved in mid-migration, without its plain keys; MOVE it back to database {0}"
+    )]
+    MovedMidway(u32),
     #[error("OOM the target needs more memory than 'maxmemory' allows; the same command resumes")]
     MigrationOutOfMemory,
     #[error("ERR the server refused the module's call of {0}; it must not be renamed")]

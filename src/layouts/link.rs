@@ -48,10 +48,14 @@ pub struct Link {
     pub moved: u64,
     /// Changes whenever a scan under way could miss an entry, which makes it start over.
     pub epoch: u16,
+    /// The database of the shared keys in mid-migration, which `MOVE` leaves there. Otherwise 0.
+    pub db: u32,
 }
 
 impl Link {
     const SHARED: u8 = 8;
+    /// As `SHARED`, followed by a database other than 0.
+    const SHARED_IN: u8 = 9;
 
     pub fn new(outside: Outside, flow: Flow, epoch: u16) -> Self {
         Self {
@@ -59,12 +63,28 @@ impl Link {
             flow,
             moved: 0,
             epoch,
+            db: 0,
         }
     }
 
     pub fn turn(&mut self, flow: Flow) {
         (self.flow, self.moved) = (flow, 0);
+        if flow == Flow::View {
+            self.db = 0;
+        }
         self.restart_scans();
+    }
+
+    /// Whether entries are moving from or to shared keys, which ties it to their database.
+    pub fn is_tied(&self) -> bool {
+        self.flow != Flow::View && self.layout().is_some()
+    }
+
+    /// Follows its shared keys through `SWAPDB`.
+    pub fn swap(&mut self, first: u32, second: u32) {
+        if self.is_tied() && [first, second].contains(&self.db) {
+            self.db = if self.db == first { second } else { first };
+        }
     }
 
     pub fn restart_scans(&mut self) {
@@ -111,7 +131,12 @@ impl Link {
             }
             Outside::Shared(layout) => {
                 let words = layout.words();
-                out.push(Self::SHARED);
+                if self.db == 0 {
+                    out.push(Self::SHARED);
+                } else {
+                    out.push(Self::SHARED_IN);
+                    write_varint(self.db, out);
+                }
                 write_varint(words.len() as u64, out);
                 words.iter().for_each(|word| write_bytes(word, out));
             }
@@ -121,8 +146,14 @@ impl Link {
     pub fn read(reader: &mut Reader) -> Option<Self> {
         let flow = *[Flow::View, Flow::Inward, Flow::Outward].get(usize::from(reader.byte()?))?;
         let (moved, epoch) = (reader.varint()?, reader.varint()?);
-        let outside = match reader.byte()? {
-            Self::SHARED => {
+        let form = reader.byte()?;
+        let db = if form == Self::SHARED_IN {
+            reader.varint()?
+        } else {
+            0
+        };
+        let outside = match form {
+            Self::SHARED | Self::SHARED_IN => {
                 let layout = Layout::parse(&reader.list(Reader::bytes)?, None).ok()??;
                 layout.check_not_reserved().ok()?;
                 Outside::Shared(layout)
@@ -143,12 +174,13 @@ impl Link {
             flow,
             moved,
             epoch,
+            db,
         })
     }
 }
 
 /// A scan of a linked collection: first its source, then its target. Entries move that way only,
-/// so none slips past. The cursor carries the epoch, above the bits that any table uses.
+/// so none slips past. The number holds the position, the epoch and the side, from high to low.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cursor {
     pub in_target: bool,
@@ -156,27 +188,32 @@ pub struct Cursor {
 }
 
 impl Cursor {
-    pub const POSITIONS: u64 = 1 << 48;
-    const MARKS: u64 = (1 << 14) - 1;
+    /// A table's own cursors are below this.
+    const FIRST: u64 = 1 << 32;
+    const MARKS: u64 = 1 << 10;
+    /// Positions below this give numbers of up to 14 digits, which Lua prints in full.
+    pub const POSITIONS: u64 = (10u64.pow(14) - Self::FIRST) / (2 * Self::MARKS);
 
     fn mark(epoch: u16) -> u64 {
-        u64::from(epoch) % Self::MARKS + 1
+        u64::from(epoch) % Self::MARKS
     }
 
     /// A cursor from another epoch, or from a table, starts over.
     pub fn read(cursor: u64, epoch: u16) -> Self {
-        let high = cursor / Self::POSITIONS;
-        if high / 2 != Self::mark(epoch) {
-            return Self::default();
-        }
-        Self {
-            in_target: high % 2 == 1,
-            position: cursor % Self::POSITIONS,
+        match cursor.checked_sub(Self::FIRST) {
+            Some(number) if number / 2 % Self::MARKS == Self::mark(epoch) => Self {
+                in_target: number % 2 == 1,
+                position: number / 2 / Self::MARKS,
+            },
+            _ => Self::default(),
         }
     }
 
     pub fn number(self, epoch: u16) -> u64 {
-        (Self::mark(epoch) * 2 + u64::from(self.in_target)) * Self::POSITIONS + self.position
+        let low = Self::mark(epoch) * 2 + u64::from(self.in_target);
+        self.position
+            .saturating_mul(2 * Self::MARKS)
+            .saturating_add(Self::FIRST + low)
     }
 
     /// Takes one step of a scan. `step` scans one side from a position, and returns the next.
@@ -219,6 +256,11 @@ mod tests {
         for outside in [Outside::Old(old), Outside::Shared(layout("CRC32 10 ABS"))] {
             let link = Link {
                 moved: 300,
+                db: if matches!(outside, Outside::Old(_)) {
+                    0
+                } else {
+                    3
+                },
                 ..Link::new(outside, Flow::Inward, 9)
             };
             let stored = bytes(&link);
@@ -250,7 +292,7 @@ mod tests {
         };
         for epoch in 0..=u16::MAX {
             let number = cursor.number(epoch);
-            assert!(number <= i64::MAX as u64);
+            assert!(number < 10u64.pow(14));
             assert_eq!(Cursor::read(number, epoch), cursor);
             assert_eq!(
                 Cursor::read(number, epoch.wrapping_add(1)),

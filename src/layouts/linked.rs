@@ -23,6 +23,10 @@ pub struct Linked<'a> {
     link: &'a Link,
     /// Set when an entry moves from the target to the source, where a scan may have passed.
     pub went_back: bool,
+    /// Set when a plain entry is given a deadline, with which its key may go.
+    pub gave_deadline: bool,
+    /// Cleared for a write that adds no entry, so that no key of another type is in its way.
+    pub may_add: bool,
 }
 
 /// A field for which a layout has no place is merely not there, as the table may hold it.
@@ -41,6 +45,8 @@ impl<'a> Linked<'a> {
             sides,
             link,
             went_back: false,
+            gave_deadline: false,
+            may_add: true,
         }
     }
 
@@ -179,7 +185,8 @@ impl Entries for Linked<'_> {
 impl EntriesMut for Linked<'_> {
     fn prepare(&mut self, field: &[u8]) -> Result<()> {
         match &mut self.sides {
-            Sides::View(plain) => plain.prepare(field),
+            Sides::View(plain) if self.may_add => plain.prepare(field),
+            Sides::View(plain) => plain.check(&plain.locate(field)?.key, Right::Write),
             Sides::Inward(plain, table) | Sides::Outward(table, plain) => {
                 or_absent(
                     plain
@@ -203,6 +210,7 @@ impl EntriesMut for Linked<'_> {
             if table.get(field)?.is_some() {
                 return table.put(field, value, deadline);
             } else if plain.obstacle(field, deadline).is_none() {
+                self.gave_deadline |= deadline.is_some();
                 return plain.put(field, value, deadline);
             }
             table.put(field, value, deadline)?;

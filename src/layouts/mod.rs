@@ -23,7 +23,7 @@ pub use journal::Journal;
 pub use link::{Cursor, Flow, Link, Old, Outside};
 pub use linked::{Linked, Sides};
 pub use mover::{BATCH, Mover};
-pub use plain::{Plain, Purpose};
+pub use plain::{Plain, Purpose, may_hold_field_ttls};
 pub use survey::check_sample;
 pub use walk::KeyWalk;
 

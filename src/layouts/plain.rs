@@ -48,6 +48,21 @@ fn has_field_ttls(ctx: &Ctx) -> bool {
     *ANSWER.get_or_init(|| ctx.has_command(&[b"HPEXPIRETIME", b"k", b"FIELDS", b"1", b"f"]))
 }
 
+/// Whether any hash of this database may have fields with TTLs. No quick command tells it of one.
+pub fn may_hold_field_ttls(ctx: &Ctx) -> bool {
+    let counts_none = || {
+        let reply = ctx.call(c"INFO", &[b"keyspace".as_slice()]).ok()?;
+        let start = format!("db{}:", ctx.db().0);
+        let text = str::from_utf8(reply.bytes()?).ok()?;
+        let mut counts = text
+            .lines()
+            .find(|line| line.starts_with(&start))?
+            .split(',');
+        Some(counts.any(|count| ["subexpiry=0", "keys_with_volatile_items=0"].contains(&count)))
+    };
+    has_field_ttls(ctx) && counts_none() != Some(true)
+}
+
 fn deadline_at(time: u64) -> Option<Deadline> {
     Deadline::new(time.clamp(1, Deadline::LAST))
 }

@@ -48,7 +48,7 @@ pub(super) fn install(ctx: &Ctx, key: &Str, header: Header) -> Result<()> {
     Ok(())
 }
 
-/// Fails unless `key`, which has no link yet, may have the layout's keys.
+/// Fails unless `key`, whose header is locked or has no link yet, may have the layout's keys.
 pub(super) fn check_free(ctx: &Ctx, key: &[u8], layout: &Layout) -> Result<()> {
     layout.check_not_reserved()?;
     linked::check_slot(ctx, key, layout)?;

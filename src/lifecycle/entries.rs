@@ -95,6 +95,7 @@ pub fn write<'a, R>(
             let caller = ctx.caller();
             let mut opening = Opening::new(ctx, key, &caller, true);
             let result = opening.entries(header, |linked| {
+                linked.may_add = creates;
                 attempt(ctx, linked, fields.clone(), effects, &mut change)
             });
             opening.commit(header, effects);

@@ -25,6 +25,15 @@ pub(super) fn check_slot(ctx: &Ctx, key: &[u8], layout: &Layout) -> Result<()> {
     }
 }
 
+/// `MOVE` takes the table along and leaves the shared keys, so neither half is the collection.
+#[inline]
+pub(super) fn check_db(ctx: &Ctx, link: &Link) -> Result<()> {
+    if link.is_tied() && link.db != ctx.db().0 as u32 {
+        return Err(Error::MovedMidway(link.db));
+    }
+    Ok(())
+}
+
 pub(super) fn old_name(stem: &Stem) -> Str {
     Str::new(&stem.shard(Old::SHARD))
 }
@@ -113,6 +122,10 @@ impl<'a> Opening<'a> {
     #[inline]
     fn check_whole(&mut self, header: &Header) -> Result<()> {
         check_here(self.ctx, &header.stem)?;
+        header
+            .link
+            .iter()
+            .try_for_each(|link| check_db(self.ctx, link))?;
         if let Some(layout) = header.link.as_ref().and_then(|link| link.layout()) {
             check_slot(self.ctx, self.key, layout)?;
         } else if has_lost_old(self.ctx, header) {
@@ -142,10 +155,10 @@ impl<'a> Opening<'a> {
             return Err(Error::WrongType);
         };
         let (table, changes) = (body.table_mut().ok_or(Error::WrongType)?, &mut self.changes);
-        let mut went_back = false;
+        let (mut went_back, mut gave_deadline) = (false, false);
         let run = |mut linked: Linked| {
             let result = work(&mut linked);
-            went_back = linked.went_back;
+            (went_back, gave_deadline) = (linked.went_back, linked.gave_deadline);
             result
         };
         let result = if is_repack {
@@ -179,6 +192,9 @@ impl<'a> Opening<'a> {
             };
             run(Linked::new(sides, link))
         };
+        if let Outside::Old(old) = &mut link.outside {
+            old.may_expire |= gave_deadline;
+        }
         if went_back {
             link.restart_scans();
         }

@@ -5,13 +5,13 @@
 
 use super::background::{Budget, may_write_for_caller};
 use super::jobs::{self, Job};
-use super::linked::{Opening, check_slot, old_name};
+use super::linked::{Opening, check_db, check_slot, old_name};
 use super::{Collection, Effects, access, attach, cluster, inspect, modify};
 use crate::codec::number::decimal;
-use crate::collections::{Header, Kind};
+use crate::collections::{Body, Header, Kind};
 use crate::counters::RUNNING_MIGRATIONS;
 use crate::error::{Error, Quoted, Result};
-use crate::layouts::{Flow, KeyWalk, Layout, Link, Mover, Old, Outside};
+use crate::layouts::{Flow, KeyWalk, Layout, Link, Mover, Old, Outside, may_hold_field_ttls};
 use crate::server::{Caller, Ctx, KeyKind, Mode, Right, Str};
 use crate::table::{CollectionId, Entries};
 
@@ -33,7 +33,10 @@ pub fn migrate(ctx: &Ctx, key: &Str, target: Option<Layout>) -> Result<()> {
         (KeyKind::Absent, _) => return Err(Error::Native("no such key")),
         _ if is_collection => {}
         (KeyKind::String | KeyKind::Other, _) => return Err(Error::WrongType),
-        (_, None) => set_aside(ctx, key, Kind::of_native(native), false)?,
+        (_, None) => {
+            let may_expire = native == KeyKind::Hash && may_hold_field_ttls(ctx);
+            set_aside(ctx, key, Kind::of_native(native), false, may_expire)?
+        }
         (_, Some(layout)) if is_in_place && layout.key_kind() == native => {
             ctx.reply_integer(0);
             return Ok(());
@@ -43,10 +46,14 @@ pub fn migrate(ctx: &Ctx, key: &Str, target: Option<Layout>) -> Result<()> {
     let look = || {
         inspect(ctx, key, |header| {
             let header = header.ok_or(Error::WrongType)?;
+            if matches!(&header.body, Body::SortedSet(set) if set.needs_repair()) {
+                return Err(Error::Unrepaired);
+            }
             Ok((
                 header.kind().ok_or(Error::WrongType)?,
                 header.link.is_some(),
                 header.stem.id(),
+                header.due().is_some(),
             ))
         })
     };
@@ -54,7 +61,7 @@ pub fn migrate(ctx: &Ctx, key: &Str, target: Option<Layout>) -> Result<()> {
         ((kind, ..), Some(layout)) if kind != Kind::of_native(layout.key_kind()) => {
             return Err(Error::WrongType);
         }
-        ((kind, false, _), None) => set_aside(ctx, key, kind, true)?,
+        ((kind, false, _, may_expire), None) => set_aside(ctx, key, kind, true, may_expire)?,
         _ => {}
     }
     let id = look()?.2;
@@ -67,19 +74,20 @@ pub fn migrate(ctx: &Ctx, key: &Str, target: Option<Layout>) -> Result<()> {
         is_in_place,
         search: KeyWalk::default(),
         epoch: None,
+        turned_from: None,
         mover: Mover::default(),
     };
     jobs::run_or_start(ctx, job)
 }
 
 /// Moves the value of `key` to a reserved name, and puts a header that drains it in its place.
-fn set_aside(ctx: &Ctx, key: &Str, kind: Kind, is_sharded: bool) -> Result<()> {
+fn set_aside(ctx: &Ctx, key: &Str, kind: Kind, is_sharded: bool, may_expire: bool) -> Result<()> {
     let mut header = access::new_header(ctx, key, kind)?;
     cluster::check_whole(ctx, &header.stem)?;
     let old = Old {
         is_sharded,
         exists: true,
-        may_expire: false,
+        may_expire,
     };
     header.link = Some(attach::new_link(ctx, Outside::Old(old), Flow::Inward));
     let name = old_name(&header.stem);
@@ -107,10 +115,12 @@ struct Migration {
     target: Option<Layout>,
     /// Whether the target is a native value under `key` itself.
     is_in_place: bool,
-    /// The search of the target for keys that are not the collection's, before the first move.
+    /// The search for a plain key, before the link's course is set.
     search: KeyWalk,
     /// The link's epoch at the last slice; `None` until this job has set the link's course.
     epoch: Option<u16>,
+    /// The flow that the link had before this job turned it.
+    turned_from: Option<Flow>,
     mover: Mover,
 }
 
@@ -174,6 +184,7 @@ impl Migration {
         budget: &Budget,
     ) -> Result<Progress> {
         cluster::check_whole(ctx, &header.stem)?;
+        let found = self.epoch.is_none().then(|| header.link.clone());
         if let Some(progress) = self.steer(ctx, header, budget)? {
             return Ok(progress);
         }
@@ -199,6 +210,9 @@ impl Migration {
             old.may_expire |= mover.saw_deadline;
         }
         match link.flow {
+            _ if is_drained.is_err() && link.moved == 0 && mover.moved == 0 => {
+                self.turn_back(header, found)
+            }
             Flow::Inward if is_drained == Ok(true) => header.link = None,
             Flow::Outward if is_drained == Ok(true) && !self.is_in_place => link.turn(Flow::View),
             _ => {}
@@ -214,6 +228,21 @@ impl Migration {
         })
     }
 
+    /// Undoes `steer` for a call that fails before it has moved anything. `found` is what the
+    /// header had, if this very slice has set the course.
+    fn turn_back(&self, header: &mut Header, found: Option<Option<Box<Link>>>) {
+        let mut link = header.link.take();
+        // A view does not look into its table, where a write may have put entries by now.
+        if self.turned_from != Some(Flow::View) || header.is_empty() {
+            match (found, self.turned_from, &mut link) {
+                (Some(found), ..) => link = found,
+                (None, Some(flow), Some(link)) => link.turn(flow),
+                _ => {}
+            }
+        }
+        header.link = link;
+    }
+
     /// Sets the link's course for the target. `None` if it is then time to move entries.
     fn steer(
         &mut self,
@@ -227,6 +256,9 @@ impl Migration {
         } else {
             Flow::Inward
         };
+        if is_new && !self.check_start(ctx, header, wanted, budget)? {
+            return Ok(Some(Progress::Going));
+        }
         let link = match (&mut header.link, &self.target) {
             (Some(link), _) => link,
             (None, None) => return Ok(Some(Progress::Done)),
@@ -251,13 +283,68 @@ impl Migration {
             _ if !is_new => return Err(Error::MigrationChanged),
             _ => {
                 self.check_source(ctx, link)?;
+                self.turned_from = Some(link.flow);
                 link.turn(wanted);
             }
+        }
+        if is_new && link.is_tied() {
+            link.db = ctx.db().0 as u32;
         }
         if self.epoch.replace(link.epoch) != Some(link.epoch) {
             self.mover.start_over();
         }
         Ok(None)
+    }
+
+    /// Fails unless the caller may take over a link to shared keys. False until it can tell.
+    fn check_start(
+        &mut self,
+        ctx: &Ctx,
+        header: &mut Header,
+        wanted: Flow,
+        budget: &Budget,
+    ) -> Result<bool> {
+        let Some(link) = header.link.as_ref().filter(|link| self.fits(link)) else {
+            return Ok(true);
+        };
+        check_db(ctx, link)?;
+        let flow = link.flow;
+        let is_done = flow == Flow::View && wanted == Flow::Outward;
+        let Some(layout) = link.layout().filter(|_| !is_done).cloned() else {
+            return Ok(true);
+        };
+        check_slot(ctx, &self.key, &layout)?;
+        if flow != wanted {
+            self.check_target_rights(ctx, header, &layout)?;
+            loop {
+                if let Some(key) = self.search.keys(ctx, &layout, SEARCH_STEP)?.first() {
+                    self.check_rights(ctx, &Str::new(key))?;
+                    break;
+                } else if self.search.is_done {
+                    break;
+                } else if budget.is_spent() {
+                    return Ok(false);
+                }
+            }
+        }
+        // `RESTORE` and `MOVE` can bring a second view of the same keys.
+        attach::check_free(ctx, &self.key, &layout).map(|()| true)
+    }
+
+    fn check_rights(&self, ctx: &Ctx, key: &Str) -> Result<()> {
+        let rights = ctx.rights(&self.caller);
+        [Right::Read, Right::Write]
+            .into_iter()
+            .try_for_each(|right| rights.check(key, right))
+    }
+
+    /// Tries the caller's rights on a key that one of the table's entries would go to.
+    fn check_target_rights(&self, ctx: &Ctx, header: &mut Header, layout: &Layout) -> Result<()> {
+        let key = layout
+            .only_key()
+            .map(Str::new)
+            .or(some_target_key(ctx, header, layout)?);
+        key.map_or(Ok(()), |key| self.check_rights(ctx, &key))
     }
 
     /// Whether one of the link's two sides is the target.
@@ -274,7 +361,6 @@ impl Migration {
         let Some(layout) = link.layout().filter(|_| self.target.is_none()) else {
             return Ok(());
         };
-        check_slot(ctx, &self.key, layout)?;
         match layout
             .only_key()
             .filter(|_| layout.key_kind() != KeyKind::Hash)
@@ -303,16 +389,10 @@ impl Migration {
         };
         layout.check_not_reserved()?;
         check_slot(ctx, &self.key, layout)?;
-        if let Some(key) = layout
-            .only_key()
-            .map(Str::new)
-            .or(some_target_key(ctx, header, layout)?)
-        {
-            let rights = ctx.rights(&self.caller);
-            [Right::Read, Right::Write]
-                .into_iter()
-                .try_for_each(|right| rights.check(&key, right))?;
+        if ctx.open(&self.key, Mode::Peek).expiry().is_some() {
+            return Err(Error::OwnTtl);
         }
+        self.check_target_rights(ctx, header, layout)?;
         loop {
             if let Some(key) = self.search.keys(ctx, layout, SEARCH_STEP)?.first() {
                 attach::check_free(ctx, &self.key, layout)?;
@@ -340,7 +420,7 @@ fn until_drained(budget: &Budget, mut step: impl FnMut() -> Result<bool>) -> Res
 /// The key that one of a hash's entries would go to.
 fn some_target_key(ctx: &Ctx, header: &mut Header, layout: &Layout) -> Result<Option<Str>> {
     let mut key = None;
-    if layout.only_key().is_none() {
+    if layout.only_key().is_none() && header.auto(ctx, false)?.len()? > 0 {
         header.auto(ctx, false)?.pick(&[0], &mut |field, _, _| {
             key = layout.place(field).map(|at| Str::new(&at.key))
         })?;

@@ -176,6 +176,13 @@ impl Registry {
     }
 
     pub fn swap(&mut self, first: Db, second: Db) {
+        for record in self.records.values() {
+            if let Ok(mut header) = record.collection.header()
+                && let Some(link) = &mut header.link
+            {
+                link.swap(first.0 as u32, second.0 as u32);
+            }
+        }
         let homes = self
             .records
             .values_mut()

@@ -2,6 +2,7 @@
 
 use testkit::{Client, Reply, Server, args, cmd};
 
+use crate::midway::stop_midway;
 use crate::plain::{Plain, assert_auto, assert_holds, auto};
 
 fn user(server: &Server, rules: &str) -> Client {
@@ -92,6 +93,20 @@ fn a_migration_has_its_callers_rights_in_every_slice() {
         .assert_error("NOPERM");
     assert!(admin.keys("theirs*").is_empty());
     assert_auto(&mut admin, &model);
+}
+
+#[test]
+fn a_refused_migration_does_not_turn_the_collection() {
+    let server = Server::start();
+    let mut admin = server.client();
+    Plain::Strings.attached(&mut admin, 10_000);
+    let mut client = user(&server, "~object");
+    for layout in ["AUTO", "STRINGS"] {
+        let before = admin.digest();
+        cmd!(client, "SHMIGRATE", "object", layout).assert_error("NOPERM");
+        assert_eq!(admin.digest(), before);
+        stop_midway(&server, "AUTO", 100);
+    }
 }
 
 #[test]

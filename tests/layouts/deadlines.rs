@@ -102,3 +102,49 @@ fn expired_entries_are_not_moved_out() {
         Reply::bulks(["0", "2"])
     );
 }
+
+#[test]
+fn the_native_half_of_a_conversion_may_expire_whole() {
+    let server = Server::start();
+    let mut client = server.client();
+    auto(&mut client, 10_000);
+    stop_midway(&server, args!["HASH", "object"], 10);
+    let old = client.keys("__sh:*:o0").remove(0);
+    let moved = cmd!(client, "HKEYS", old);
+    for field in moved.items() {
+        cmd!(
+            client,
+            "SHPEXPIRE",
+            "object",
+            200,
+            "FIELDS",
+            1,
+            field.bytes()
+        )
+        .success();
+    }
+    wait_until("the moved fields have expired", || {
+        cmd!(client, "EXISTS", old) == Reply::Int(0)
+            && client.run("SHLEN object").int() == 10_000 - moved.items().len() as i64
+    });
+    client.run("SHMIGRATE object HASH object").success();
+}
+
+#[test]
+fn the_old_hash_of_a_conversion_may_expire_whole() {
+    let server = Server::start();
+    let mut client = server.client();
+    client.load((0..10_000).map(|n| args!["HSET", "object", n, n]));
+    let fields = Vec::from_iter(0..10_000);
+    let has_field_ttls = !cmd!(client, "HPEXPIREAT", "object", LATER, "FIELDS", 1, 0).is_error();
+    if !has_field_ttls {
+        return println!("this server has no field TTLs");
+    }
+    stop_midway(&server, "AUTO", 1);
+    let old = client.keys("__sh:*:o0").remove(0);
+    cmd!(client, "HPEXPIRE", old, 1, "FIELDS", 10_000, fields).success();
+    wait_until("the old hash is gone", || {
+        cmd!(client, "EXISTS", old) == Reply::Int(0)
+    });
+    client.run("SHMIGRATE object AUTO").success();
+}

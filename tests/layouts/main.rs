@@ -11,5 +11,6 @@ mod midway;
 mod migrate;
 mod obstacles;
 mod plain;
+mod refusals;
 mod sets;
 mod views;

@@ -130,7 +130,15 @@ fn there_and_back(kind: &Kind) {
     twin.client.run("PEXPIREAT object 99999999999999");
     let elsewhere = args![kind.layout, "elsewhere"];
     for layout in [args!["AUTO"], args!["AUTO"], elsewhere, args!["AUTO"]] {
+        // Only a key without a TTL may leave its members in another.
+        let leaves = layout.len() > 1;
+        if leaves {
+            twin.client.run("PERSIST object");
+        }
         kind.migrate_in_steps(&server, &mut twin, layout);
+        if leaves {
+            twin.client.run("PEXPIREAT object 99999999999999");
+        }
         (kind.exercise)(&mut twin, &mut Rng::with_seed(3));
         (kind.compare)(&mut twin);
         replica.wait_for_sync(&server);

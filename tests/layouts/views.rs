@@ -6,6 +6,35 @@ use testkit::{Order, Reply, Server, Twin, args, cmd};
 use crate::plain::{Plain, assert_holds, plain_data, plain_keys};
 
 #[test]
+fn a_script_can_hold_the_cursor_as_a_number() {
+    let server = Server::start();
+    let mut client = server.client();
+    let script = "local cursor = 0
+        for step = 1, 5000 do
+            cursor = tonumber(redis.call('SHSCAN', KEYS[1], tostring(cursor))[1])
+            if cursor == 0 then return 1 end
+        end
+        return 0";
+    for plain in Plain::ALL {
+        client.run("FLUSHALL");
+        plain.attached(&mut client, 1000);
+        assert_eq!(cmd!(client, "EVAL", script, 1, "object"), Reply::Int(1));
+    }
+}
+
+#[test]
+fn deleting_finds_nothing_in_a_key_of_another_type() {
+    let server = Server::start();
+    let mut client = server.client();
+    for command in ["SET o:1 a", "LPUSH o:2 item", "SHATTACH o STRINGS"] {
+        client.run(command).success();
+    }
+    assert_eq!(client.run("SHDEL o 2"), Reply::Int(0));
+    assert_eq!(client.run("SHDEL o 1 2"), Reply::Int(1));
+    assert_eq!(client.run("LLEN o:2"), Reply::Int(1));
+}
+
+#[test]
 fn every_layout_reads_what_plain_commands_wrote_and_writes_the_same_keys() {
     let server = Server::start();
     let mut client = server.client();
