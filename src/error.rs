@@ -38,6 +38,10 @@ pub enum Error {
     #[error("TRYAGAIN the collection's slot is being migrated")]
     SlotOpen,
     #[error(
+        "TRYAGAIN the collection was moved, and its shards follow when writes are no longer paused"
+    )]
+    MoveIsPaused,
+    #[error(
         "ERR the collection's shards lie in another slot, as it was renamed outside a cluster: \
          run SHMIGRATE key AUTO there before importing it"
     )]

@@ -13,7 +13,7 @@ use super::background::Budget;
 use super::collection::Serial;
 use super::registry::{self, Departure};
 use super::{Collection, burial, cluster, transfer};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::server::{Ctx, Db, Mode, Place, Str};
 
 /// How long the command that deletes a collection goes on freeing shards.
@@ -102,6 +102,13 @@ pub fn freed(collection: &Collection) {
 #[cold]
 pub fn arrive(ctx: &Ctx, collection: &Arc<Collection>, place: Place) -> Result<()> {
     let header = collection.header()?;
+    let home = registry::lock()
+        .departures
+        .get(&collection.serial)
+        .map(|departure| departure.home);
+    if home.is_some_and(|home| home != place.db) && ctx.is_paused() {
+        return Err(Error::MoveIsPaused);
+    }
     let departure = registry::lock().departures.remove(&collection.serial);
     registry::lock().place(collection, place, header.due());
     cluster::check_same_slot(ctx, &header.stem, place.name)?;
@@ -127,6 +134,8 @@ pub fn settle_recent(ctx: &Ctx) {
 
 /// Sees to the shards of all departed headers. In a cluster, no command on keys may be running.
 pub fn settle(ctx: &Ctx) {
+    // This holds for the transaction that paused writes too: a native command run from here would
+    // end its leave to replicate, and crash the server.
     if ctx.is_loading() || ctx.is_paused() {
         return;
     }

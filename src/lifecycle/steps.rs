@@ -20,7 +20,7 @@ use crate::codec::number;
 use crate::codec::wire::Reader;
 use crate::collections::{Header, Secret};
 use crate::error::{Error, Result};
-use crate::server::{Ctx, Str};
+use crate::server::{Ctx, Mode, Str};
 use crate::table::{Limits, ShardId};
 
 pub const COMMAND: &CStr = c"SHAPPLY";
@@ -81,7 +81,12 @@ pub fn apply(ctx: &Ctx, key: &Str, step: &[u8], arguments: &[Str]) -> Result<()>
         [link, changes @ ..] if is(EDIT) => return linked::replay(ctx, key, link, changes),
         shards if is(MEND) => return mend(ctx, key, shards),
         [steps, ranks @ ..] if is(RELINK) => return relink::replay(ctx, key, steps, ranks),
-        [] if is(LOST) => _ = eviction::write_off(ctx, key),
+        [] if is(LOST) => {
+            // Redis 7.0 logs the shard's own deletion apart, so a log may end between the two.
+            if eviction::write_off(ctx, key).is_some() {
+                ctx.open(key, Mode::Tend).delete();
+            }
+        }
         [secret] if is(COPY_AS) => {
             transfer::expect_copy(
                 key,

@@ -8,7 +8,7 @@ use crate::codec::number::decimal;
 use crate::collections::{Header, Secret};
 use crate::error::{Error, Result};
 use crate::server::{Ctx, Db, Mode, Place, Str, log_warning};
-use crate::table::Tag;
+use crate::table::{CollectionId, Tag};
 
 thread_local! {
     /// The target and the identity that the primary chose for the `COPY` that it replays next.
@@ -30,9 +30,16 @@ fn run(ctx: &Ctx, command: &'static std::ffi::CStr, arguments: &[&[u8]]) -> Resu
 pub fn move_shards(ctx: &Ctx, header: &Header, from: Db, to: Db) {
     let target = decimal(to.0);
     let move_all = |ctx: &Ctx| {
-        header
-            .shards()
-            .try_for_each(|shard| run(ctx, c"MOVE", &[&header.stem.shard(shard), &target]))
+        header.shards().try_for_each(|shard| {
+            let name = header.stem.shard(shard);
+            // A copy that was restored there and never got its header would pass for the shard.
+            ctx.in_db(to, |ctx| {
+                if ctx.open(&Str::new(&name), Mode::Tend).delete() {
+                    ctx.replicate(c"DEL", [&name]);
+                }
+            });
+            run(ctx, c"MOVE", &[&name, &target])
+        })
     };
     if from != to
         && let Some(Err(error)) = ctx.in_db(from, move_all)
@@ -116,7 +123,9 @@ fn admit(ctx: &Ctx, place: Place, header: &Header, bytes: &[u8]) -> Result<()> {
         let is_at_home = *burial::tombstone_name(&header.stem) == *place.name;
         return is_at_home.then_some(()).ok_or(Error::MisplacedTombstone);
     }
-    if !registry::lock().is_claimed(id) {
+    // It could never reach its shards, and would keep the true header from migrating here.
+    cluster::check_same_slot(ctx, &header.stem, place.name)?;
+    if !registry::lock().is_claimed(id) || is_just_deleted(place.db, id, bytes) {
         return Ok(());
     }
     let is_unchanged = |ctx: &Ctx| {
@@ -132,14 +141,28 @@ fn admit(ctx: &Ctx, place: Place, header: &Header, bytes: &[u8]) -> Result<()> {
     // A migration brings the true header. The claim is then of a copy that this node is dropping.
     let is_imported = |ctx: &Ctx| {
         let is_live = registry::lock().is_live(id);
-        cluster::check_same_slot(ctx, &header.stem, place.name).is_ok()
-            && match is_live {
-                true => cluster::is_foreign(ctx, &header.stem),
-                false => cluster::check_whole(ctx, &header.stem).is_err(),
-            }
+        match is_live {
+            true => cluster::is_foreign(ctx, &header.stem),
+            false => cluster::check_whole(ctx, &header.stem).is_err(),
+        }
     };
     match ctx.in_db(place.db, |ctx| is_unchanged(ctx) || is_imported(ctx)) {
         Some(true) => Ok(()),
         _ => Err(Error::LiveHeader),
     }
+}
+
+/// Whether this header was deleted earlier in the running transaction, and still has its shards.
+fn is_just_deleted(db: Db, id: CollectionId, bytes: &[u8]) -> bool {
+    let registry = registry::lock();
+    registry.find(id).is_none()
+        && registry.departures.values().any(|departure| {
+            let is_same = || {
+                departure
+                    .collection
+                    .header()
+                    .is_ok_and(|header| header.to_bytes() == bytes)
+            };
+            departure.collection.serial.0 == id && departure.home == db && is_same()
+        })
 }

@@ -245,7 +245,7 @@ fn reclaiming_removes_the_expired_entries_and_no_others() {
 fn huge_values_are_split_merged_and_reclaimed_like_any_others() {
     let mut fixture = Fixture::new(Limits::new(1536, 512, 64));
     let field = |number: u64| {
-        if number % 2 == 0 {
+        if number.is_multiple_of(2) {
             number.to_string()
         } else {
             format!("f{number}")

@@ -1,6 +1,6 @@
 //! DUMP, RESTORE and MIGRATE: a full copy works, and a header on its own can do no harm.
 
-use testkit::{Args, Client, Server, args, cmd, fastrand};
+use testkit::{Args, Client, Server, args, cmd, fastrand, wait_until};
 
 use crate::kind::{Kind, each_kind};
 use crate::leftovers::{
@@ -187,8 +187,7 @@ fn a_header_is_refused_while_its_shards_are_being_freed() {
         let mut client = server.client();
         let model = create_large(&mut client, kind, "o");
         let restore = args!["RESTORE", "o", 0, dump(&mut client, "o")];
-        client.load([args!["MULTI"], model.delete(), restore]);
-        assert!(client.run("EXEC").items()[1].is_error());
+        assert!(client.pipeline([model.delete(), restore])[1].is_error());
         wait_for_shards_of(&mut client, 0);
     });
 }
@@ -329,4 +328,62 @@ fn cut_and_altered_views_never_crash_the_server() {
             }
         }
     }
+}
+
+#[test]
+fn a_move_does_not_adopt_the_shards_of_a_failed_copy() {
+    each_kind(|kind| {
+        let server = Server::start();
+        let replica = server.replica();
+        let (mut client, mut other) = (server.client(), client_on(&server, 1));
+        let mut model = Model::create(&mut client, kind, "o", 1000);
+        other.pipeline(dump_all(&mut client));
+        client.load(model.remove(0..5));
+        client.run("MOVE o 1").success();
+        model.assert_whole(&mut other);
+        assert_eq!(client.run("DBSIZE").int(), 0);
+        assert_mirrored(&server, &replica);
+    });
+}
+
+#[test]
+fn a_move_in_a_transaction_that_pauses_writes_ends_with_the_pause() {
+    each_kind(|kind| {
+        let server = Server::start();
+        let replica = server.replica();
+        let mut client = server.client();
+        let model = Model::create(&mut client, kind, "o", 1000);
+        Model::create(&mut client, kind, "doomed", 10);
+        client.transaction([
+            args!["MOVE", "o", 1],
+            args!["DEL", "doomed"],
+            args!["CLIENT", "PAUSE", 600_000, "WRITE"],
+        ]);
+        let mut reader = client_on(&server, 1);
+        model.assert_never_wrong(|command| reader.call(command));
+        client.run("CLIENT UNPAUSE").success();
+        model.assert_whole(&mut reader);
+        wait_until("no shard is left behind", || {
+            client.run("DBSIZE").int() == 0
+        });
+        assert_mirrored(&server, &replica);
+    });
+}
+
+#[test]
+fn a_header_deleted_and_restored_in_one_transaction_is_whole() {
+    each_kind(|kind| {
+        let server = Server::start();
+        let replica = server.replica();
+        let mut client = server.client();
+        let model = Model::create(&mut client, kind, "o", 100);
+        let payload = dump(&mut client, "o");
+        client.transaction([args!["DEL", "o"], args!["RESTORE", "o", 0, payload]]);
+        if server.version().at_least(7, 2) {
+            model.assert_whole(&mut client);
+        } else {
+            client.call(kind.all("o")).assert_error("missing");
+        }
+        assert_mirrored(&server, &replica);
+    });
 }

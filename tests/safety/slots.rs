@@ -180,10 +180,12 @@ fn a_header_from_another_slot_opens_no_shard() {
         source.run("FLUSHALL").success();
         Model::create(&mut source, kind, "born", 1000);
         source.run("RENAME born o").success();
-        for key in source.keys("*") {
-            let payload = crate::copying::dump(&mut source, &key);
-            cmd!(client, "RESTORE", key, 0, payload).success();
-        }
+        let payload = crate::copying::dump(&mut source, "o");
+        cmd!(client, "RESTORE", "o", 0, payload).assert_error("Bad data format");
+        source.run("SAVE").success();
+        let [from, to] = [&plain, &cluster.nodes[0]].map(|server| server.dir().join("dump.rdb"));
+        std::fs::copy(from, to).unwrap();
+        client.run("DEBUG RELOAD NOSAVE").success();
         for command in [kind.all("o"), kind.writes("o").remove(0)] {
             client.call(command).assert_error("slot");
         }
