@@ -26,14 +26,8 @@ use server::Ctx;
 /// Registers all that the module offers. The error names what the server refused.
 fn register(ctx: &Ctx) -> Result<(), &'static str> {
     let check = |is_done: bool, what| is_done.then_some(()).ok_or(what);
-    check(
-        ctx.register_type::<lifecycle::Collection>(),
-        "the data type",
-    )?;
+    check(ctx.register_type::<lifecycle::Collection>(), "the data type")?;
     commands::register(ctx)?;
-    check(
-        ctx.register_settings(&lifecycle::settings::ALL),
-        "the configs",
-    )?;
+    check(ctx.register_settings(&lifecycle::settings::ALL), "the configs")?;
     check(ctx.subscribe::<lifecycle::Hooks>(), "the event hooks")
 }

@@ -17,10 +17,7 @@ pub fn run(options: &Options) {
     );
 
     let articles = Workload::Article.entries(size, options.seed);
-    println!(
-        "\nobject:0 to object:{}, each with the value \"val\"",
-        size - 1
-    );
+    println!("\nobject:0 to object:{}, each with the value \"val\"", size - 1);
     let ways = [
         ("SET, a string key each", Scheme::Strings),
         ("HSET, one hash", Scheme::OneKey),
@@ -39,13 +36,8 @@ pub fn run(options: &Options) {
     compare(options, Kind::Set, &ways, &articles);
 
     println!("\nA leaderboard of {} ids with scores", count(size));
-    let scores: Vec<_> = as_scores(Workload::Media.stream(options.seed))
-        .take(size)
-        .collect();
-    let ways = [
-        ("ZADD, one sorted set", Scheme::OneKey),
-        ("SZADD", Scheme::Module),
-    ];
+    let scores: Vec<_> = as_scores(Workload::Media.stream(options.seed)).take(size).collect();
+    let ways = [("ZADD, one sorted set", Scheme::OneKey), ("SZADD", Scheme::Module)];
     compare(options, Kind::SortedSet, &ways, &scores);
 }
 

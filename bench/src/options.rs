@@ -44,10 +44,7 @@ pub fn usage() -> String {
 
 impl Task {
     pub fn from_command_line() -> Result<Self, lexopt::Error> {
-        let mut options = Options {
-            write: std::env::args_os().len() == 1,
-            ..Options::default()
-        };
+        let mut options = Options { write: std::env::args_os().len() == 1, ..Options::default() };
         let mut is_demo = false;
         let mut parser = lexopt::Parser::from_env();
         while let Some(arg) = parser.next()? {
@@ -56,9 +53,7 @@ impl Task {
                 Long("workload") => {
                     for name in parser.value()?.string()?.split(',') {
                         let workload = Workload::all().find(|workload| workload.name() == name);
-                        options
-                            .workloads
-                            .push(workload.ok_or(format!("no workload {name}"))?);
+                        options.workloads.push(workload.ok_or(format!("no workload {name}"))?);
                     }
                 }
                 Long("command") => {
@@ -75,9 +70,7 @@ impl Task {
                 Value(name) if name == "demo" => is_demo = true,
                 Value(name) => {
                     let section = SECTIONS.iter().find(|section| name == section.name);
-                    options
-                        .sections
-                        .push(section.ok_or(format!("no section {}", name.display()))?);
+                    options.sections.push(section.ok_or(format!("no section {}", name.display()))?);
                 }
                 other => return Err(other.unexpected()),
             }
@@ -85,11 +78,7 @@ impl Task {
         if options.sections.is_empty() {
             options.sections.extend(&SECTIONS);
         }
-        Ok(if is_demo {
-            Self::Demo(options)
-        } else {
-            Self::Bench(options)
-        })
+        Ok(if is_demo { Self::Demo(options) } else { Self::Bench(options) })
     }
 }
 

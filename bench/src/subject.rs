@@ -39,9 +39,7 @@ pub fn integer_set_shards(members: usize) -> Scheme {
 /// Entries for a leaderboard: the same fields, with their integer values cut to below 10^6.
 pub fn as_scores(entries: impl Iterator<Item = Entry>) -> impl Iterator<Item = Entry> {
     entries.map(|(member, value)| {
-        let value: u64 = String::from_utf8_lossy(&value)
-            .parse()
-            .expect("an integer value");
+        let value: u64 = String::from_utf8_lossy(&value).parse().expect("an integer value");
         (member, (value % 1_000_000).to_string().into_bytes())
     })
 }

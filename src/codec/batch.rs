@@ -8,10 +8,7 @@ pub struct Batch {
 
 impl Batch {
     pub fn with_capacity(strings: usize, bytes: usize) -> Self {
-        Self {
-            bytes: Vec::with_capacity(bytes),
-            ends: Vec::with_capacity(strings),
-        }
+        Self { bytes: Vec::with_capacity(bytes), ends: Vec::with_capacity(strings) }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {

@@ -13,11 +13,7 @@ impl Deadline {
     const BYTES: usize = 6;
 
     pub fn new(milliseconds: u64) -> Option<Self> {
-        milliseconds
-            .try_into()
-            .ok()
-            .filter(|_| milliseconds <= Self::LAST)
-            .map(Self)
+        milliseconds.try_into().ok().filter(|_| milliseconds <= Self::LAST).map(Self)
     }
 
     pub fn get(self) -> u64 {
@@ -147,15 +143,9 @@ impl<'a> Cell<'a> {
         if let [tag::DEADLINE, rest @ ..] = bytes {
             let (deadline, value) = rest.split_at_checked(Deadline::BYTES)?;
             let deadline = Some(Deadline::new(number::read_binary(deadline)?)?);
-            return Some(Self {
-                value: Value::read(value)?,
-                deadline,
-            });
+            return Some(Self { value: Value::read(value)?, deadline });
         }
         let value = number::parse(bytes).map_or(Value::Packed(bytes), Value::Integer);
-        Some(Self {
-            value,
-            deadline: None,
-        })
+        Some(Self { value, deadline: None })
     }
 }

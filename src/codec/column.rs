@@ -15,9 +15,7 @@ pub const MAX_LEN: usize = 33;
 pub fn write(values: &[i64], out: &mut Bytes) {
     let (min, max) = values
         .iter()
-        .fold((i64::MAX, i64::MIN), |(min, max), &value| {
-            (min.min(value), max.max(value))
-        });
+        .fold((i64::MAX, i64::MIN), |(min, max), &value| (min.min(value), max.max(value)));
     let (plain, spread) = (bit_len(max as u64), bit_len(max.wrapping_sub(min) as u64));
     let base_bits = 8 * (1 + bit_len(zigzag(min)).div_ceil(7));
     let (base, width) = if min < 0 || base_bits + spread * values.len() < plain * values.len() {
@@ -54,17 +52,9 @@ pub struct Column<'a> {
 impl<'a> Column<'a> {
     #[inline]
     pub fn read(reader: &mut Reader<'a>, count: usize) -> Option<Self> {
-        let base = if reader.skip(BASED) {
-            unzigzag(reader.varint()?)
-        } else {
-            0
-        };
+        let base = if reader.skip(BASED) { unzigzag(reader.varint()?) } else { 0 };
         let width = usize::from(reader.byte().filter(|&width| width < BASED)?);
-        Some(Self {
-            base,
-            width,
-            bits: reader.take((width * count).div_ceil(8))?,
-        })
+        Some(Self { base, width, bits: reader.take((width * count).div_ceil(8))? })
     }
 
     fn mask(&self) -> u64 {
@@ -84,10 +74,8 @@ impl<'a> Column<'a> {
             }
             _ => {
                 let bytes = self.bits[start / 8..].iter().take(9);
-                (bytes
-                    .rev()
-                    .fold(0, |word, &byte| word << 8 | u128::from(byte))
-                    >> (start % 8)) as u64
+                (bytes.rev().fold(0, |word, &byte| word << 8 | u128::from(byte)) >> (start % 8))
+                    as u64
             }
         };
         self.base.wrapping_add((word & self.mask()) as i64)
@@ -119,10 +107,7 @@ impl<'a> Column<'a> {
         let start = (copy.len() - self.bits.len()) * 8 + index * self.width;
         let flipped =
             u128::from(distance ^ self.get(index).wrapping_sub(self.base) as u64) << (start % 8);
-        for (byte, flips) in copy[start / 8..]
-            .iter_mut()
-            .zip(&flipped.to_le_bytes()[..9])
-        {
+        for (byte, flips) in copy[start / 8..].iter_mut().zip(&flipped.to_le_bytes()[..9]) {
             *byte ^= flips;
         }
         Some(())

@@ -7,9 +7,7 @@ use super::{Bytes, pack};
 const SHIFTS: [u32; 8] = [29, 17, 13, 7, 5, 3, 11, 23];
 
 fn mix(value: u64) -> u64 {
-    SHIFTS
-        .iter()
-        .fold(value, |value, shift| value ^ value >> shift)
+    SHIFTS.iter().fold(value, |value, shift| value ^ value >> shift)
 }
 
 fn unmix(mut value: u64) -> u64 {
@@ -37,11 +35,7 @@ impl Id {
 
     /// The id whose hash is `rest` above the `depth` bits of `low`, if there is one.
     pub fn rebuild(rest: u64, depth: u32, low: u64, negative: bool, slot: u8) -> Option<Self> {
-        let id = Self {
-            hash: rest << depth | low,
-            negative,
-            slot,
-        };
+        let id = Self { hash: rest << depth | low, negative, slot };
         let is_minus_zero = negative && id.hash == 0 && slot == 0;
         (rest.leading_zeros() >= depth + Self::SLOT_BITS && !is_minus_zero).then_some(id)
     }
@@ -50,10 +44,7 @@ impl Id {
         if self.negative {
             out.push(b'-');
         }
-        write_decimal(
-            unmix(self.hash) << Self::SLOT_BITS | u64::from(self.slot),
-            out,
-        );
+        write_decimal(unmix(self.hash) << Self::SLOT_BITS | u64::from(self.slot), out);
     }
 }
 
@@ -77,19 +68,12 @@ impl<'a> Field<'a> {
     fn id(raw: &[u8]) -> Option<Self> {
         let (negative, magnitude) = number::parse_signed(raw)?;
         let slot = magnitude as u8 % Id::SLOTS;
-        Some(Self::Id(Id {
-            hash: mix(magnitude >> Id::SLOT_BITS),
-            negative,
-            slot,
-        }))
+        Some(Self::Id(Id { hash: mix(magnitude >> Id::SLOT_BITS), negative, slot }))
     }
 
     #[inline]
     pub fn text(packed: &'a [u8]) -> Self {
-        Self::Text {
-            hash: crc32fast::hash(packed),
-            packed,
-        }
+        Self::Text { hash: crc32fast::hash(packed), packed }
     }
 
     /// The bits that pick the field's shard and order it in a scan.

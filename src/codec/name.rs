@@ -32,17 +32,10 @@ impl<'a> Name<'a> {
         let (tag, negative, number, decimal) = match self {
             Self::Text(packed) => return use_name(packed),
             Self::Bucket(index) => (0, false, 0, index.into()),
-            Self::Block { rest, negative } => (
-                tag::BLOCKS,
-                negative,
-                rest,
-                rest.wrapping_add(BUCKETS) as i32,
-            ),
-            Self::Spill {
-                rest,
-                negative,
-                slot,
-            } => {
+            Self::Block { rest, negative } => {
+                (tag::BLOCKS, negative, rest, rest.wrapping_add(BUCKETS) as i32)
+            }
+            Self::Spill { rest, negative, slot } => {
                 let number = rest << Id::SLOT_BITS | u64::from(slot);
                 (tag::SPILLS, negative, number, !(number as i32))
             }
@@ -65,14 +58,10 @@ impl<'a> Name<'a> {
         Some(match (parse_signed(bytes), bytes) {
             (Some((true, magnitude)), _) => spill(magnitude - 1, false),
             (Some((_, index @ ..BUCKETS)), _) => Self::Bucket(index as u8),
-            (Some((_, number)), _) => Self::Block {
-                rest: number - BUCKETS,
-                negative: false,
-            },
-            (_, [first, number @ ..]) if first & !1 == tag::BLOCKS => Self::Block {
-                rest: read_binary(number)?,
-                negative: first & 1 == 1,
-            },
+            (Some((_, number)), _) => Self::Block { rest: number - BUCKETS, negative: false },
+            (_, [first, number @ ..]) if first & !1 == tag::BLOCKS => {
+                Self::Block { rest: read_binary(number)?, negative: first & 1 == 1 }
+            }
             (_, [first, number @ ..]) if first & !1 == tag::SPILLS => {
                 spill(read_binary(number)?, first & 1 == 1)
             }

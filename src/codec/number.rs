@@ -52,12 +52,7 @@ pub(super) fn write_binary(value: u64, out: &mut Bytes) {
 }
 
 pub fn read_binary(bytes: &[u8]) -> Option<u64> {
-    (bytes.len() <= 8).then(|| {
-        bytes
-            .iter()
-            .rev()
-            .fold(0, |sum, &byte| sum << 8 | u64::from(byte))
-    })
+    (bytes.len() <= 8).then(|| bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte)))
 }
 
 /// Maps integers near zero, of either sign, to small unsigned ones.

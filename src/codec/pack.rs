@@ -85,9 +85,7 @@ fn uuid_digits(raw: &[u8]) -> Option<[u8; 32]> {
 
 fn alphabet_of(raw: &[u8]) -> Option<usize> {
     let shared = raw.chunks(16).try_fold(u8::MAX, |shared, chunk| {
-        let shared = chunk
-            .iter()
-            .fold(shared, |shared, &byte| shared & SYMBOLS.0[byte as usize]);
+        let shared = chunk.iter().fold(shared, |shared, &byte| shared & SYMBOLS.0[byte as usize]);
         (shared != 0).then_some(shared)
     })?;
     Some(shared.trailing_zeros() as usize)
@@ -97,9 +95,10 @@ fn alphabet_of(raw: &[u8]) -> Option<usize> {
 fn squeeze<const BITS: usize>(raw: &[u8], alphabet: usize, out: &mut Bytes) {
     let codes = &SYMBOLS.1[alphabet];
     let word = |symbols: &[u8]| {
-        symbols.iter().rev().fold(0u64, |word, &byte| {
-            word << BITS | u64::from(codes[byte as usize])
-        })
+        symbols
+            .iter()
+            .rev()
+            .fold(0u64, |word, &byte| word << BITS | u64::from(codes[byte as usize]))
     };
     let end = out.len() + (raw.len() * BITS).div_ceil(8);
     let (whole, rest) = raw.as_chunks::<8>();
@@ -114,10 +113,7 @@ fn expand<const BITS: usize>(packed: &[u8], alphabet: usize, out: &mut Bytes) {
     let symbols = &ALPHABETS[alphabet][..1 << BITS];
     let end = out.len() + packed.len() * 8 / BITS;
     let mut write = |bytes: &[u8]| {
-        let word = bytes
-            .iter()
-            .rev()
-            .fold(0u64, |word, &byte| word << 8 | u64::from(byte));
+        let word = bytes.iter().rev().fold(0u64, |word, &byte| word << 8 | u64::from(byte));
         let symbol = |index: usize| symbols[(word >> (index * BITS)) as usize & ((1 << BITS) - 1)];
         out.extend_from_slice(&std::array::from_fn::<u8, 8, _>(symbol));
     };

@@ -3,9 +3,7 @@
 use fastrand::Rng;
 
 fn text(rng: &mut Rng, symbols: &[u8], len: usize) -> Vec<u8> {
-    (0..len)
-        .map(|_| symbols[rng.usize(..symbols.len())])
-        .collect()
+    (0..len).map(|_| symbols[rng.usize(..symbols.len())]).collect()
 }
 
 pub fn noise(rng: &mut Rng, most: usize) -> Vec<u8> {
@@ -43,9 +41,7 @@ pub fn shaped(rng: &mut Rng, shape: u32) -> Vec<u8> {
             if rng.bool() {
                 return text(rng, symbols, len);
             }
-            [8, 4, 4, 4, 12]
-                .map(|len| text(rng, symbols, len))
-                .join(&b'-')
+            [8, 4, 4, 4, 12].map(|len| text(rng, symbols, len)).join(&b'-')
         }
         7 => text(rng, b"abcxyz019 .@~:", len),
         8 => text(rng, b"abzABZ09-_", len),

@@ -19,15 +19,9 @@ fn fields_and_values_come_back_byte_for_byte() {
         if let Field::Text { packed, .. } = field {
             assert_eq!(Name::decode(packed), Some(Name::Text(packed)));
         }
-        let cell = Cell {
-            value: Value::new(&raw, d),
-            deadline: any_deadline(&mut rng),
-        };
+        let cell = Cell { value: Value::new(&raw, d), deadline: any_deadline(&mut rng) };
         let stored = cell.encode(e);
-        assert_eq!(
-            (Cell::decode(stored), stored.len()),
-            (Some(cell), cell.len())
-        );
+        assert_eq!((Cell::decode(stored), stored.len()), (Some(cell), cell.len()));
         assert_eq!(cell.value.unpack(f), Some(&raw[..]));
     }
 }
@@ -39,11 +33,7 @@ fn hex_uuids_and_plain_text_get_shorter() {
         ("0F1E2D3C-4B5A-6978-8796-A5B4C3D2E1F0", 17),
         ("jo.doe@example.org", 15),
     ] {
-        assert_eq!(
-            Value::new(raw.as_bytes(), &mut Bytes::new()).len(),
-            len,
-            "{raw}"
-        );
+        assert_eq!(Value::new(raw.as_bytes(), &mut Bytes::new()).len(), len, "{raw}");
     }
 }
 
@@ -55,11 +45,7 @@ fn names_come_back_and_never_clash() {
         for name in [
             Name::Bucket(rng.u8(..32)),
             Name::Block { rest, negative },
-            Name::Spill {
-                rest,
-                negative,
-                slot,
-            },
+            Name::Spill { rest, negative, slot },
         ] {
             name.with_bytes(|bytes| assert_eq!(Name::decode(bytes), Some(name)));
         }
@@ -68,10 +54,7 @@ fn names_come_back_and_never_clash() {
 
 /// Reads everything that can be read, which must not panic.
 fn read_all(bytes: &[u8]) {
-    for block in [Block::read_block(bytes), Block::read_bucket(bytes)]
-        .into_iter()
-        .flatten()
-    {
+    for block in [Block::read_block(bytes), Block::read_bucket(bytes)].into_iter().flatten() {
         block.read_rows(&mut Rows::new());
         (0..8)
             .filter_map(|key| block.cell(block.find(key).ok()?))
@@ -88,13 +71,9 @@ fn blocks_and_buckets_come_back_and_garbage_is_refused_without_a_panic() {
     for round in 0..20_000 {
         let is_bucket = round % 2 == 0;
         let mut keys: Vec<i64> = if is_bucket {
-            (0..rng.usize(1..=32))
-                .map(|_| rng.i64(..) >> rng.u32(..64))
-                .collect()
+            (0..rng.usize(1..=32)).map(|_| rng.i64(..) >> rng.u32(..64)).collect()
         } else {
-            (0..rng.i64(..=16))
-                .filter(|_| round % 3 == 0 || rng.bool())
-                .collect()
+            (0..rng.i64(..=16)).filter(|_| round % 3 == 0 || rng.bool()).collect()
         };
         keys.sort_unstable();
         keys.dedup();
@@ -111,13 +90,7 @@ fn blocks_and_buckets_come_back_and_garbage_is_refused_without_a_panic() {
         let rows: Rows = (keys.iter().zip(&mut values))
             .map(|(&key, (raw, buffer))| {
                 let deadline = any_deadline(&mut rng).filter(|_| has_deadlines);
-                Row {
-                    key,
-                    cell: Cell {
-                        value: Value::new(raw, buffer),
-                        deadline,
-                    },
-                }
+                Row { key, cell: Cell { value: Value::new(raw, buffer), deadline } }
             })
             .collect();
 
@@ -125,8 +98,7 @@ fn blocks_and_buckets_come_back_and_garbage_is_refused_without_a_panic() {
         let spilled = if is_bucket {
             0
         } else {
-            keys.iter()
-                .fold(rng.u16(..), |slots, key| slots & !(1 << key))
+            keys.iter().fold(rng.u16(..), |slots, key| slots & !(1 << key))
         };
         let block = if is_bucket {
             block::write_bucket(&rows, &mut bytes);
@@ -138,31 +110,22 @@ fn blocks_and_buckets_come_back_and_garbage_is_refused_without_a_panic() {
         block.read_rows(&mut read).unwrap();
         assert_eq!(read, rows);
         assert_eq!(block.spilled, spilled);
-        assert!(
-            rows.iter()
-                .enumerate()
-                .all(|(index, row)| block.find(row.key) == Ok(index))
-        );
+        assert!(rows.iter().enumerate().all(|(index, row)| block.find(row.key) == Ok(index)));
 
         let key = if is_bucket && rng.bool() {
             rng.i64(-9..9)
         } else {
             rng.choice(&keys).map_or(0, |key| key ^ rng.i64(0..2))
         };
-        let (cell, mut copy) = (
-            rng.choice(&rows).map(|row| row.cell).filter(|_| rng.bool()),
-            Bytes::new(),
-        );
+        let (cell, mut copy) =
+            (rng.choice(&rows).map(|row| row.cell).filter(|_| rng.bool()), Bytes::new());
         if let Some(existed) = block.edit(&bytes, key, cell, &mut copy) {
             assert_eq!(existed, keys.contains(&key));
             let mut changed: Rows = rows.iter().copied().filter(|row| row.key != key).collect();
             changed.extend(cell.map(|cell| Row { key, cell }));
             changed.sort_by_key(|row| row.key);
-            let block = if is_bucket {
-                Block::read_bucket(&copy)
-            } else {
-                Block::read_block(&copy)
-            };
+            let block =
+                if is_bucket { Block::read_bucket(&copy) } else { Block::read_block(&copy) };
             let mut read = Rows::new();
             block.unwrap().read_rows(&mut read).unwrap();
             assert_eq!(read, changed);

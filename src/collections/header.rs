@@ -53,10 +53,7 @@ pub struct Secret(pub [u8; 16]);
 
 impl Secret {
     fn stem(self, tag: Tag) -> Stem {
-        Stem::new(
-            tag,
-            CollectionId::from_digest(&Sha256::digest(self.0).into()),
-        )
+        Stem::new(tag, CollectionId::from_digest(&Sha256::digest(self.0).into()))
     }
 }
 
@@ -87,11 +84,7 @@ impl Body {
     fn write(&self, out: &mut Vec<u8>) {
         match self {
             Self::Hash(table) | Self::Set(table) => {
-                out.push(if matches!(self, Self::Hash(_)) {
-                    Self::HASH
-                } else {
-                    Self::SET
-                });
+                out.push(if matches!(self, Self::Hash(_)) { Self::HASH } else { Self::SET });
                 table.write(out);
             }
             Self::SortedSet(set) => {
@@ -112,10 +105,7 @@ impl Body {
     fn read(reader: &mut Reader) -> Option<Self> {
         let extent = |reader: &mut Reader| {
             let series = *Series::ALL.get(usize::from(reader.byte()?))?;
-            Some(Extent {
-                series,
-                shards: reader.varint()?,
-            })
+            Some(Extent { series, shards: reader.varint()? })
         };
         match reader.byte()? {
             Self::HASH => Table::read(reader).map(Self::Hash),
@@ -155,12 +145,7 @@ pub struct Header {
 
 impl Header {
     pub fn new(secret: Secret, tag: Tag, body: Body) -> Self {
-        Self {
-            secret,
-            stem: secret.stem(tag),
-            body,
-            link: None,
-        }
+        Self { secret, stem: secret.stem(tag), body, link: None }
     }
 
     /// The header that stands in for this one while `extents` are freed.
@@ -170,11 +155,7 @@ impl Header {
 
     /// The same collection under another identity, for a copy of its shards.
     pub fn twin(&self, secret: Secret, tag: Tag) -> Result<Self> {
-        Ok(Self {
-            secret,
-            stem: secret.stem(tag),
-            ..Self::from_bytes(&self.to_bytes())?
-        })
+        Ok(Self { secret, stem: secret.stem(tag), ..Self::from_bytes(&self.to_bytes())? })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -190,10 +171,8 @@ impl Header {
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let mut reader = Reader(bytes);
-        let version: u64 = reader
-            .varint()
-            .filter(|version| *version > 0)
-            .ok_or(Error::CorruptHeader)?;
+        let version: u64 =
+            reader.varint().filter(|version| *version > 0).ok_or(Error::CorruptHeader)?;
         if version > FORMAT_VERSION.into() {
             return Err(Error::NewerHeader(version));
         }
@@ -203,9 +182,8 @@ impl Header {
             if !reader.skip(0) {
                 let link = reader.skip(1).then(|| Link::read(&mut reader))??;
                 let kind = header.kind()?;
-                let fits = link
-                    .layout()
-                    .is_none_or(|layout| Kind::of_native(layout.key_kind()) == kind);
+                let fits =
+                    link.layout().is_none_or(|layout| Kind::of_native(layout.key_kind()) == kind);
                 header.link = Some(Box::new(fits.then_some(link)?));
             }
             reader.0.is_empty().then_some(header)
@@ -261,10 +239,9 @@ impl Header {
     #[inline]
     pub fn due(&self) -> Option<u64> {
         match self.body.table() {
-            Some(table) if !self.is_empty() => table
-                .earliest()
-                .map(Deadline::get)
-                .map(|deadline| deadline + 1),
+            Some(table) if !self.is_empty() => {
+                table.earliest().map(Deadline::get).map(|deadline| deadline + 1)
+            }
             _ => Some(0),
         }
     }
@@ -277,10 +254,7 @@ impl Header {
             Body::Tombstone(extents) => extents.clone(),
         };
         if self.old().is_some() {
-            extents.push(Extent {
-                series: Series::Old,
-                shards: 1,
-            });
+            extents.push(Extent { series: Series::Old, shards: 1 });
         }
         extents
     }
@@ -309,11 +283,7 @@ impl Header {
             Body::SortedSet(set) => Some(set.ranges.shards()),
             _ => None,
         };
-        self.body
-            .table()
-            .into_iter()
-            .flat_map(Table::shards)
-            .chain(ranges.into_iter().flatten())
+        self.body.table().into_iter().flat_map(Table::shards).chain(ranges.into_iter().flatten())
     }
 
     pub fn heap_bytes(&self) -> usize {

@@ -33,10 +33,8 @@ impl Sample {
                 return Self::from_all(entries, wanted as usize, repeats);
             }
             let ranks = std::iter::repeat_with(|| fastrand::u64(..len));
-            let mut ranks: Vec<_> = ranks
-                .filter(|&rank| repeats || seen.insert(rank))
-                .take(round as usize)
-                .collect();
+            let mut ranks: Vec<_> =
+                ranks.filter(|&rank| repeats || seen.insert(rank)).take(round as usize).collect();
             ranks.sort_unstable();
             entries.pick(&ranks, &mut |field, value, _| found.push_pair(field, value))?;
             drawn += round;
@@ -49,10 +47,7 @@ impl Sample {
         entries.for_each(&mut |field, value, _| found.push_pair(field, value))?;
         let len = found.len() / 2;
         Ok(if repeats && len > 0 {
-            Self {
-                found,
-                picks: (0..wanted).map(|_| fastrand::usize(..len)).collect(),
-            }
+            Self { found, picks: (0..wanted).map(|_| fastrand::usize(..len)).collect() }
         } else {
             Self::shuffled(found, wanted)
         })
@@ -67,8 +62,6 @@ impl Sample {
 
     /// Each pick's field and value.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&[u8], &[u8])> + Clone {
-        self.picks
-            .iter()
-            .map(|pick| (self.found.get(pick * 2), self.found.get(pick * 2 + 1)))
+        self.picks.iter().map(|pick| (self.found.get(pick * 2), self.found.get(pick * 2 + 1)))
     }
 }

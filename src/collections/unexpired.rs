@@ -27,10 +27,7 @@ impl Entries for Unexpired<'_> {
     }
 
     fn get(&mut self, field: &[u8]) -> Result<Option<Item>> {
-        Ok(self
-            .entries
-            .get(field)?
-            .filter(|item| is_live(item.deadline, self.now)))
+        Ok(self.entries.get(field)?.filter(|item| is_live(item.deadline, self.now)))
     }
 
     fn get_each(&mut self, fields: &[&[u8]], visit: &mut dyn FnMut(Option<Item>)) -> Result<()> {
@@ -40,8 +37,7 @@ impl Entries for Unexpired<'_> {
     }
 
     fn scan(&mut self, cursor: u64, count: u64, visit: Visit) -> Result<u64> {
-        self.entries
-            .scan(cursor, count, &mut live_only(self.now, visit))
+        self.entries.scan(cursor, count, &mut live_only(self.now, visit))
     }
 
     fn for_each(&mut self, visit: Visit) -> Result<()> {

@@ -20,38 +20,25 @@ pub fn set(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let (pairs, []) = args[1..].as_chunks() else {
         return Err(Error::Arity("shset"));
     };
-    let added = write(
-        ctx,
-        &args[0],
-        CREATING,
-        pairs.iter().map(|[field, _]| field),
-        |hash, effects| {
+    let added =
+        write(ctx, &args[0], CREATING, pairs.iter().map(|[field, _]| field), |hash, effects| {
             effects.changed(EventClass::Hash, c"hset");
-            pairs
-                .iter()
-                .map(|[field, value]| hash.put(field, value, None).map(i64::from))
-                .sum()
-        },
-    )?;
+            pairs.iter().map(|[field, value]| hash.put(field, value, None).map(i64::from)).sum()
+        })?;
     ctx.reply_integer(added);
     Ok(())
 }
 
 pub fn set_if_absent(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let field = &args[1];
-    let is_added = write(
-        ctx,
-        &args[0],
-        CREATING,
-        slice::from_ref(field).iter(),
-        |hash, effects| {
+    let is_added =
+        write(ctx, &args[0], CREATING, slice::from_ref(field).iter(), |hash, effects| {
             if hash.get(field)?.is_some() {
                 return Ok(false);
             }
             effects.changed(EventClass::Hash, c"hset");
             hash.put(field, &args[2], None)
-        },
-    )?;
+        })?;
     ctx.reply_integer(is_added.into());
     Ok(())
 }
@@ -84,15 +71,10 @@ impl<'a> Values<'a> {
     pub fn push(&mut self, field: &'a [u8], item: Option<Item>) {
         let next = self.distinct.len();
         let is_long = |item: &Item| item.value.len() >= Self::LONG;
-        let place = item.as_ref().map(|item| {
-            if is_long(item) {
-                *self.long.entry(field).or_insert(next)
-            } else {
-                next
-            }
-        });
-        self.distinct
-            .extend(item.filter(|_| place == Some(next)).map(|item| item.value));
+        let place = item
+            .as_ref()
+            .map(|item| if is_long(item) { *self.long.entry(field).or_insert(next) } else { next });
+        self.distinct.extend(item.filter(|_| place == Some(next)).map(|item| item.value));
         self.places.push(place);
     }
 
@@ -112,19 +94,12 @@ pub fn items(
     visit: &mut dyn FnMut(Option<Item>),
 ) -> Result<()> {
     let fields: Vec<&[u8]> = args[1..].iter().map(|field| &**field).collect();
-    read(ctx, &args[0], kind, |entries| {
-        entries.get_each(&fields, visit)
-    })
+    read(ctx, &args[0], kind, |entries| entries.get_each(&fields, visit))
 }
 
 pub fn get_many(ctx: &Ctx, args: &[Str]) -> Result<()> {
-    let mut values = Values {
-        distinct: Vec::with_capacity(args.len()),
-        ..Values::default()
-    };
-    items(ctx, args, Kind::Hash, &mut |item| {
-        values.push(&args[1 + values.places.len()], item)
-    })?;
+    let mut values = Values { distinct: Vec::with_capacity(args.len()), ..Values::default() };
+    items(ctx, args, Kind::Hash, &mut |item| values.push(&args[1 + values.places.len()], item))?;
     values.reply(ctx);
     Ok(())
 }
@@ -140,22 +115,14 @@ pub fn remove(
     (class, event): (EventClass, &'static CStr),
 ) -> Result<()> {
     let fields = args[1..].iter();
-    let removed = write(
-        ctx,
-        &args[0],
-        (kind, false),
-        fields.clone(),
-        |entries, effects| {
-            let removed = fields
-                .clone()
-                .map(|field| entries.remove(field).map(i64::from))
-                .sum::<Result<_>>()?;
-            if removed > 0 {
-                effects.changed(class, event);
-            }
-            Ok(removed)
-        },
-    )?;
+    let removed = write(ctx, &args[0], (kind, false), fields.clone(), |entries, effects| {
+        let removed =
+            fields.clone().map(|field| entries.remove(field).map(i64::from)).sum::<Result<_>>()?;
+        if removed > 0 {
+            effects.changed(class, event);
+        }
+        Ok(removed)
+    })?;
     ctx.reply_integer(removed);
     Ok(())
 }
@@ -177,29 +144,17 @@ pub fn value_len(ctx: &Ctx, args: &[Str]) -> Result<()> {
 
 pub fn increment(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let (field, step) = (&args[1], integer(&args[2])?);
-    let sum = write(
-        ctx,
-        &args[0],
-        CREATING,
-        slice::from_ref(field).iter(),
-        |hash, effects| {
-            let old = hash.get(field)?;
-            let value = old
-                .as_ref()
-                .map_or(Some(0), |old| number::parse(&old.value));
-            let value = value.ok_or(Error::Native("hash value is not an integer"))?;
-            let sum = value
-                .checked_add(step)
-                .ok_or(Error::Native("increment or decrement would overflow"))?;
-            hash.put(
-                field,
-                &number::decimal(sum),
-                old.and_then(|old| old.deadline),
-            )?;
-            effects.changed(EventClass::Hash, c"hincrby");
-            Ok(sum)
-        },
-    )?;
+    let sum = write(ctx, &args[0], CREATING, slice::from_ref(field).iter(), |hash, effects| {
+        let old = hash.get(field)?;
+        let value = old.as_ref().map_or(Some(0), |old| number::parse(&old.value));
+        let value = value.ok_or(Error::Native("hash value is not an integer"))?;
+        let sum = value
+            .checked_add(step)
+            .ok_or(Error::Native("increment or decrement would overflow"))?;
+        hash.put(field, &number::decimal(sum), old.and_then(|old| old.deadline))?;
+        effects.changed(EventClass::Hash, c"hincrby");
+        Ok(sum)
+    })?;
     ctx.reply_integer(sum);
     Ok(())
 }
@@ -214,20 +169,14 @@ pub fn increment_float(ctx: &Ctx, args: &[Str]) -> Result<()> {
             FloatFault::EndlessSum => Error::Native("increment would produce NaN or Infinity"),
         })
     };
-    let sum = write(
-        ctx,
-        &args[0],
-        CREATING,
-        slice::from_ref(field).iter(),
-        |hash, effects| {
-            let old = hash.get(field)?;
-            let sum = add_to(old.as_ref().map_or(b"0", |old| &old.value))?;
-            hash.put(field, &sum, old.and_then(|old| old.deadline))?;
-            effects.changed(EventClass::Hash, c"hincrbyfloat");
-            effects.replicate_as(c"SHSETEX", [b"KEEPTTL", &b"FIELDS"[..], b"1", field, &sum]);
-            Ok(sum)
-        },
-    );
+    let sum = write(ctx, &args[0], CREATING, slice::from_ref(field).iter(), |hash, effects| {
+        let old = hash.get(field)?;
+        let sum = add_to(old.as_ref().map_or(b"0", |old| &old.value))?;
+        hash.put(field, &sum, old.and_then(|old| old.deadline))?;
+        effects.changed(EventClass::Hash, c"hincrbyfloat");
+        effects.replicate_as(c"SHSETEX", [b"KEEPTTL", &b"FIELDS"[..], b"1", field, &sum]);
+        Ok(sum)
+    });
     // A bad increment is reported before anything that is wrong with the key.
     ctx.reply_bytes(&sum.or_else(|error| add_to(b"0").and(Err(error)))?);
     Ok(())

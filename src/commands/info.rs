@@ -24,18 +24,12 @@ pub fn info(ctx: &Ctx, args: &[Str]) -> Result<()> {
             return layouts::describe(ctx, &args[0], header);
         }
         let entries = header.auto(ctx, false)?.len()?;
-        let (kind, table) = header
-            .kind()
-            .zip(header.body.table())
-            .ok_or(Error::WrongType)?;
+        let (kind, table) = header.kind().zip(header.body.table()).ok_or(Error::WrongType)?;
         let mut figures = vec![
             ("kind", Figure::Word(kind.name())),
             ("layout", Figure::Word("AUTO")),
             ("entries", Figure::Count(entries)),
-            (
-                "shards",
-                Figure::Count(header.filled_shards().count() as u64),
-            ),
+            ("shards", Figure::Count(header.filled_shards().count() as u64)),
         ];
         if is_full {
             figures.extend(measure(ctx, &args[0], header, table)?);
@@ -64,10 +58,7 @@ fn measure(
     table: &Table,
 ) -> Result<[(&'static str, Figure); 4]> {
     let memory = |name: &[u8]| {
-        Ok(ctx
-            .call(c"MEMORY", &[b"USAGE", name, b"SAMPLES", b"0"])?
-            .integer()
-            .unwrap_or(0) as u64)
+        Ok(ctx.call(c"MEMORY", &[b"USAGE", name, b"SAMPLES", b"0"])?.integer().unwrap_or(0) as u64)
     };
     // The server cannot ask the header about its shard list while this command holds it.
     let (mut bytes, mut fullest, mut loose) = (memory(key)? + header.heap_bytes() as u64, 0, 0);

@@ -28,20 +28,13 @@ pub fn migrate(ctx: &Ctx, args: &[Str]) -> Result<()> {
 pub fn describe(ctx: &Ctx, key: &Str, header: &mut Header) -> Result<Vec<(&'static str, Figure)>> {
     let counts = Opening::new(ctx, key, &ctx.caller(), false).entries(header, |linked| {
         let mut shards = 0;
-        let listed = linked
-            .plain()
-            .map_or(Ok(()), |plain| plain.shards(|_, _| shards += 1));
+        let listed = linked.plain().map_or(Ok(()), |plain| plain.shards(|_, _| shards += 1));
         match listed {
             Err(Error::NotListed) => Ok(None),
-            listed => listed
-                .and(linked.len())
-                .map(|entries| Some((entries, shards))),
+            listed => listed.and(linked.len()).map(|entries| Some((entries, shards))),
         }
     })?;
-    let (kind, link) = header
-        .kind()
-        .zip(header.link.as_ref())
-        .ok_or(Error::WrongType)?;
+    let (kind, link) = header.kind().zip(header.link.as_ref()).ok_or(Error::WrongType)?;
     let own_shards = header.filled_shards().count() as u64;
     let auto = || Figure::Word("AUTO");
     let outside = match link.layout() {
@@ -49,30 +42,19 @@ pub fn describe(ctx: &Ctx, key: &Str, header: &mut Header) -> Result<Vec<(&'stat
         None if link.old().is_some_and(|old| old.is_sharded) => auto(),
         None => Figure::Line(Layout::single(kind.native(), key).line()),
     };
-    let (source, target) = if link.flow == Flow::Outward {
-        (auto(), outside)
-    } else {
-        (outside, auto())
-    };
+    let (source, target) =
+        if link.flow == Flow::Outward { (auto(), outside) } else { (outside, auto()) };
     let mut figures = vec![
         ("kind", Figure::Word(kind.name())),
         ("layout", source),
-        (
-            "entries",
-            counts.map_or(Figure::Unknown, |(entries, _)| Figure::Count(entries)),
-        ),
+        ("entries", counts.map_or(Figure::Unknown, |(entries, _)| Figure::Count(entries))),
         (
             "shards",
-            counts.map_or(Figure::Unknown, |(_, shards)| {
-                Figure::Count(shards + own_shards)
-            }),
+            counts.map_or(Figure::Unknown, |(_, shards)| Figure::Count(shards + own_shards)),
         ),
     ];
     if link.flow != Flow::View {
-        figures.extend([
-            ("migrating-to", target),
-            ("moved", Figure::Count(link.moved)),
-        ]);
+        figures.extend([("migrating-to", target), ("moved", Figure::Count(link.moved))]);
     }
     Ok(figures)
 }
@@ -97,17 +79,9 @@ impl Job for Estimation {
     }
 
     fn reply(&self, ctx: &Ctx) {
-        let Estimate {
-            entries,
-            bytes,
-            auto_bytes,
-        } = self.0.estimate();
+        let Estimate { entries, bytes, auto_bytes } = self.0.estimate();
         ctx.reply_map(3);
-        for (name, figure) in [
-            ("entries", entries),
-            ("bytes", bytes),
-            ("auto-bytes", auto_bytes),
-        ] {
+        for (name, figure) in [("entries", entries), ("bytes", bytes), ("auto-bytes", auto_bytes)] {
             ctx.reply_bytes(name.as_bytes());
             ctx.reply_integer(figure as i64);
         }
@@ -118,15 +92,9 @@ pub fn estimate(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let layout = layout(args, None)?.ok_or(Error::FixedLayoutRequired)?;
     layout.check_not_reserved()?;
     if layout.key_kind() == KeyKind::SortedSet {
-        return Err(Error::Native(
-            "SHESTIMATE covers hashes, strings and sets, not sorted sets",
-        ));
+        return Err(Error::Native("SHESTIMATE covers hashes, strings and sets, not sorted sets"));
     }
     let job = Estimation(Estimator::new(layout, settings::limits(ctx)), ctx.caller());
     // A transaction or script is bound to one slot, and the keys are in many.
-    if ctx.is_cluster() {
-        lifecycle::start(ctx, job)
-    } else {
-        lifecycle::run_or_start(ctx, job)
-    }
+    if ctx.is_cluster() { lifecycle::start(ctx, job) } else { lifecycle::run_or_start(ctx, job) }
 }

@@ -49,16 +49,8 @@ pub struct ScanOptions<'a> {
 
 impl<'a> ScanOptions<'a> {
     pub fn parse(mut args: &'a [Str], kind: Kind) -> Result<Self> {
-        let part = if kind == Kind::Set {
-            Part::Field
-        } else {
-            Part::Both
-        };
-        let mut options = Self {
-            count: 10,
-            pattern: None,
-            part,
-        };
+        let part = if kind == Kind::Set { Part::Field } else { Part::Both };
+        let mut options = Self { count: 10, pattern: None, part };
         while let Some(word) = args.split_off_first() {
             if is(word, "NOVALUES") && kind == Kind::Hash {
                 options.part = Part::Field;
@@ -68,11 +60,8 @@ impl<'a> ScanOptions<'a> {
                 options.pattern = Some(args.split_off_first().ok_or(Error::Syntax)?);
             } else if is(word, "COUNT") {
                 let count = integer(args.split_off_first().ok_or(Error::Syntax)?)?;
-                options.count = count
-                    .try_into()
-                    .ok()
-                    .filter(|&count| count > 0)
-                    .ok_or(Error::Syntax)?;
+                options.count =
+                    count.try_into().ok().filter(|&count| count > 0).ok_or(Error::Syntax)?;
             } else {
                 return Err(Error::Syntax);
             }
@@ -83,20 +72,14 @@ impl<'a> ScanOptions<'a> {
 
 pub fn parse_cursor(argument: &[u8]) -> Result<u64> {
     let text = str::from_utf8(if argument == b"-0" { b"0" } else { argument });
-    text.ok()
-        .and_then(|text| text.parse().ok())
-        .ok_or(Error::Native("invalid cursor"))
+    text.ok().and_then(|text| text.parse().ok()).ok_or(Error::Native("invalid cursor"))
 }
 
 pub fn scan(ctx: &Ctx, args: &[Str], kind: Kind) -> Result<()> {
     let cursor = parse_cursor(&args[1])?;
     let mut found = Batch::default();
     let next = read(ctx, &args[0], kind, |entries| {
-        let ScanOptions {
-            count,
-            pattern,
-            part,
-        } = match ScanOptions::parse(&args[2..], kind) {
+        let ScanOptions { count, pattern, part } = match ScanOptions::parse(&args[2..], kind) {
             // The server does not look at the options for a missing key.
             Err(_) if entries.len() == Ok(0) => return Ok(0),
             options => options?,

@@ -9,22 +9,14 @@ use crate::server::{Ctx, EventClass, Str};
 
 pub fn add(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let members = args[1..].iter();
-    let added = write(
-        ctx,
-        &args[0],
-        (Kind::Set, true),
-        members.clone(),
-        |set, effects| {
-            let added = members
-                .clone()
-                .map(|member| set.add(member).map(i64::from))
-                .sum::<Result<_>>()?;
-            if added > 0 {
-                effects.changed(EventClass::Set, c"sadd");
-            }
-            Ok(added)
-        },
-    )?;
+    let added = write(ctx, &args[0], (Kind::Set, true), members.clone(), |set, effects| {
+        let added =
+            members.clone().map(|member| set.add(member).map(i64::from)).sum::<Result<_>>()?;
+        if added > 0 {
+            effects.changed(EventClass::Set, c"sadd");
+        }
+        Ok(added)
+    })?;
     ctx.reply_integer(added);
     Ok(())
 }
@@ -35,32 +27,24 @@ pub fn remove(ctx: &Ctx, args: &[Str]) -> Result<()> {
 
 pub fn contains_many(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let mut found = Vec::new();
-    hash::items(ctx, args, Kind::Set, &mut |item| {
-        found.push(item.is_some().into())
-    })?;
+    hash::items(ctx, args, Kind::Set, &mut |item| found.push(item.is_some().into()))?;
     ctx.reply_integers(found.into_iter());
     Ok(())
 }
 
 pub fn pop(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let count = pop_count(&args[1..])?;
-    let popped = write(
-        ctx,
-        &args[0],
-        (Kind::Set, false),
-        [].iter(),
-        |set, effects| {
-            let popped = Sample::draw(set, count.unwrap_or(1))?;
-            let members = || popped.iter().map(|(member, _)| member);
-            members().try_for_each(|member| set.prepare(member))?;
-            members().try_for_each(|member| set.remove(member).map(drop))?;
-            if members().len() > 0 {
-                effects.changed(EventClass::Set, c"spop");
-                effects.replicate_as(c"SSREM", members());
-            }
-            Ok(popped)
-        },
-    )?;
+    let popped = write(ctx, &args[0], (Kind::Set, false), [].iter(), |set, effects| {
+        let popped = Sample::draw(set, count.unwrap_or(1))?;
+        let members = || popped.iter().map(|(member, _)| member);
+        members().try_for_each(|member| set.prepare(member))?;
+        members().try_for_each(|member| set.remove(member).map(drop))?;
+        if members().len() > 0 {
+            effects.changed(EventClass::Set, c"spop");
+            effects.replicate_as(c"SSREM", members());
+        }
+        Ok(popped)
+    })?;
     let mut members = popped.iter().map(|(member, _)| member);
     if count.is_some() {
         ctx.reply_set(members.len());

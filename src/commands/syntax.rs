@@ -26,10 +26,7 @@ fn sequence(words: &mut Words<impl Iterator<Item = &'static str>>) -> Vec<Argume
     let mut arguments = Vec::new();
     while let Some(word) = words.next_if(|word| !["|", "]", ">"].contains(word)) {
         let mut argument = match word {
-            "[" | "<" => Argument {
-                optional: word == "[",
-                ..group(words)
-            },
+            "[" | "<" => Argument { optional: word == "[", ..group(words) },
             name if is_name(name) => leaf(name, kind_of(name), None),
             token => match words.next_if(|word| is_name(word)) {
                 Some(name) => leaf(name, kind_of(name), Some(token)),
@@ -55,15 +52,8 @@ fn join(kind: ArgumentKind, parts: Vec<Argument>) -> Argument {
     match <[_; 1]>::try_from(parts) {
         Ok([only]) => only,
         Err(parts) => {
-            let name = parts
-                .iter()
-                .map(|part| part.name.as_str())
-                .collect::<Vec<_>>()
-                .join("-");
-            Argument {
-                parts,
-                ..leaf(&name, kind, None)
-            }
+            let name = parts.iter().map(|part| part.name.as_str()).collect::<Vec<_>>().join("-");
+            Argument { parts, ..leaf(&name, kind, None) }
         }
     }
 }

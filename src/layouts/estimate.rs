@@ -86,10 +86,7 @@ impl Estimator {
             self.walk.names(ctx, &self.layout, STEP)?
         } else {
             let (names, next) = scan_keyspace(ctx, self.walk.position, STEP, None)?;
-            self.walk = KeyWalk {
-                position: next,
-                is_done: next == 0,
-            };
+            self.walk = KeyWalk { position: next, is_done: next == 0 };
             names
         };
         self.looked_at += names.len() as u64;
@@ -97,11 +94,7 @@ impl Estimator {
             let Ok(Some(key)) = plain.open(&name, Right::Read) else {
                 continue;
             };
-            let entries = if key.kind() == KeyKind::String {
-                1
-            } else {
-                key.len() as u64
-            };
+            let entries = if key.kind() == KeyKind::String { 1 } else { key.len() as u64 };
             drop(key);
             self.counted.add(entries);
             if self.measured.keys < MEASURED_KEYS
@@ -130,10 +123,8 @@ impl Estimator {
         let (found, next) = plain.read(&key, cursor, STEP).unwrap_or_default();
         let stem = Stem::new(Tag::of_key(b""), CollectionId::from_digest(&[0; 32]));
         let mut table = Auto::new(&self.shards, &stem, &mut self.table, true);
-        for (field, item) in found
-            .into_iter()
-            .filter_map(|one| Some((one.field?, one.item)))
-            .take(128)
+        for (field, item) in
+            found.into_iter().filter_map(|one| Some((one.field?, one.item))).take(128)
         {
             for (field, item) in group_led_by(plain, field, item) {
                 self.sampled_bytes += field.len() + item.value.len();
@@ -179,10 +170,7 @@ fn group_led_by(plain: &mut Plain, field: Bytes, item: Item) -> Vec<(Bytes, Item
     };
     let slots = u64::from(Id::SLOTS);
     let mut entry = |id: u64| Some((decimal(id), plain.get(&decimal(id)).ok()??));
-    if (id / slots * slots..id)
-        .rev()
-        .any(|before| entry(before).is_some())
-    {
+    if (id / slots * slots..id).rev().any(|before| entry(before).is_some()) {
         return Vec::new();
     }
     let rest = (id..=id | (slots - 1)).skip(1).filter_map(entry);

@@ -15,10 +15,8 @@ const PER_BUCKET: usize = 15;
 
 /// What a key with this many entries adds to `used_memory`. `None` if the server does not say.
 pub fn of_key(ctx: &Ctx, key: &[u8], kind: KeyKind, entries: u64) -> Option<u64> {
-    let mut bytes = ctx
-        .call(c"MEMORY", &[b"USAGE", key, b"SAMPLES", b"500"])
-        .ok()?
-        .integer()? as usize;
+    let mut bytes =
+        ctx.call(c"MEMORY", &[b"USAGE", key, b"SAMPLES", b"500"]).ok()?.integer()? as usize;
     // These servers leave out a listpack's rounding, and count a list node for each field of a
     // hash table, though most have none.
     if kind == KeyKind::Hash && ((8, 6)..(9, 0)).contains(&ctx.version()) {
@@ -33,12 +31,7 @@ pub fn of_key(ctx: &Ctx, key: &[u8], kind: KeyKind, entries: u64) -> Option<u64>
 }
 
 pub fn of_shards(shards: &Memory, limits: Limits) -> u64 {
-    shards
-        .0
-        .borrow()
-        .values()
-        .map(|fields| (PER_KEY + of_shard(fields, limits)) as u64)
-        .sum()
+    shards.0.borrow().values().map(|fields| (PER_KEY + of_shard(fields, limits)) as u64).sum()
 }
 
 fn of_shard(fields: &Fields, limits: Limits) -> usize {

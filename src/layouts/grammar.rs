@@ -20,9 +20,9 @@ impl Layout {
                 shards: positive(words.next(), "the number of shards", MOST_SHARDS)?,
                 abs: false,
             },
-            b"SUFFIX" => Rule::Suffix {
-                length: positive(words.next(), "the suffix length", u32::MAX)?,
-            },
+            b"SUFFIX" => {
+                Rule::Suffix { length: positive(words.next(), "the suffix length", u32::MAX)? }
+            }
             b"RANGE" => Rule::Range {
                 size: positive(words.next(), "the range size", u32::MAX)?,
                 remainder: false,
@@ -33,11 +33,8 @@ impl Layout {
             b"ZSET" => Rule::SortedSet,
             _ => return Err(Error::BadLayout),
         };
-        let mut base = if rule.has_prefix() {
-            None
-        } else {
-            Some(words.next().ok_or(Error::BadLayout)?)
-        };
+        let mut base =
+            if rule.has_prefix() { None } else { Some(words.next().ok_or(Error::BadLayout)?) };
         while let Some(option) = words.next() {
             match (option.to_ascii_uppercase().as_slice(), &mut rule) {
                 (b"ABS", Rule::Crc32 { abs, .. }) => *abs = true,

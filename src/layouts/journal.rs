@@ -63,8 +63,7 @@ impl EntriesMut for Journal<'_> {
     fn put(&mut self, field: &[u8], value: &[u8], deadline: Option<Deadline>) -> Result<bool> {
         let is_new = self.table.put(field, value, deadline)?;
         self.changes.push_pair(field, value);
-        self.changes
-            .push(&decimal(deadline.map_or(0, Deadline::get)));
+        self.changes.push(&decimal(deadline.map_or(0, Deadline::get)));
         Ok(is_new)
     }
 

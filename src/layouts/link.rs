@@ -34,10 +34,7 @@ pub struct Old {
 
 impl Old {
     /// Naming it as a shard has it deleted, moved and written off with the real ones.
-    pub const SHARD: ShardId = ShardId {
-        series: Series::Old,
-        index: 0,
-    };
+    pub const SHARD: ShardId = ShardId { series: Series::Old, index: 0 };
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,13 +55,7 @@ impl Link {
     const SHARED_IN: u8 = 9;
 
     pub fn new(outside: Outside, flow: Flow, epoch: u16) -> Self {
-        Self {
-            outside,
-            flow,
-            moved: 0,
-            epoch,
-            db: 0,
-        }
+        Self { outside, flow, moved: 0, epoch, db: 0 }
     }
 
     pub fn turn(&mut self, flow: Flow) {
@@ -147,11 +138,7 @@ impl Link {
         let flow = *[Flow::View, Flow::Inward, Flow::Outward].get(usize::from(reader.byte()?))?;
         let (moved, epoch) = (reader.varint()?, reader.varint()?);
         let form = reader.byte()?;
-        let db = if form == Self::SHARED_IN {
-            reader.varint()?
-        } else {
-            0
-        };
+        let db = if form == Self::SHARED_IN { reader.varint()? } else { 0 };
         let outside = match form {
             Self::SHARED | Self::SHARED_IN => {
                 let layout = Layout::parse(&reader.list(Reader::bytes)?, None).ok()??;
@@ -169,13 +156,7 @@ impl Link {
             }
             _ => return None,
         };
-        Some(Self {
-            outside,
-            flow,
-            moved,
-            epoch,
-            db,
-        })
+        Some(Self { outside, flow, moved, epoch, db })
     }
 }
 
@@ -201,19 +182,16 @@ impl Cursor {
     /// A cursor from another epoch, or from a table, starts over.
     pub fn read(cursor: u64, epoch: u16) -> Self {
         match cursor.checked_sub(Self::FIRST) {
-            Some(number) if number / 2 % Self::MARKS == Self::mark(epoch) => Self {
-                in_target: number % 2 == 1,
-                position: number / 2 / Self::MARKS,
-            },
+            Some(number) if number / 2 % Self::MARKS == Self::mark(epoch) => {
+                Self { in_target: number % 2 == 1, position: number / 2 / Self::MARKS }
+            }
             _ => Self::default(),
         }
     }
 
     pub fn number(self, epoch: u16) -> u64 {
         let low = Self::mark(epoch) * 2 + u64::from(self.in_target);
-        self.position
-            .saturating_mul(2 * Self::MARKS)
-            .saturating_add(Self::FIRST + low)
+        self.position.saturating_mul(2 * Self::MARKS).saturating_add(Self::FIRST + low)
     }
 
     /// Takes one step of a scan. `step` scans one side from a position, and returns the next.
@@ -225,11 +203,7 @@ impl Cursor {
         let at = Self::read(cursor, link.epoch);
         Ok(match step(at)? {
             0 if at.in_target || link.flow == Flow::View => 0,
-            0 => Self {
-                in_target: true,
-                position: 0,
-            }
-            .number(link.epoch),
+            0 => Self { in_target: true, position: 0 }.number(link.epoch),
             position => Self { position, ..at }.number(link.epoch),
         })
     }
@@ -248,19 +222,11 @@ mod tests {
 
     #[test]
     fn a_link_reads_back_and_no_damage_to_it_panics() {
-        let old = Old {
-            is_sharded: true,
-            exists: true,
-            may_expire: false,
-        };
+        let old = Old { is_sharded: true, exists: true, may_expire: false };
         for outside in [Outside::Old(old), Outside::Shared(layout("CRC32 10 ABS"))] {
             let link = Link {
                 moved: 300,
-                db: if matches!(outside, Outside::Old(_)) {
-                    0
-                } else {
-                    3
-                },
+                db: if matches!(outside, Outside::Old(_)) { 0 } else { 3 },
                 ..Link::new(outside, Flow::Inward, 9)
             };
             let stored = bytes(&link);
@@ -268,9 +234,7 @@ mod tests {
             for at in 0..stored.len() {
                 assert_eq!(Link::read(&mut Reader(&stored[..at])), None);
                 for byte in 0..=u8::MAX {
-                    Link::read(&mut Reader(
-                        &[&stored[..at], &[byte], &stored[at + 1..]].concat(),
-                    ));
+                    Link::read(&mut Reader(&[&stored[..at], &[byte], &stored[at + 1..]].concat()));
                 }
             }
         }
@@ -286,18 +250,12 @@ mod tests {
 
     #[test]
     fn a_cursor_of_another_epoch_starts_over() {
-        let cursor = Cursor {
-            in_target: true,
-            position: Cursor::POSITIONS - 1,
-        };
+        let cursor = Cursor { in_target: true, position: Cursor::POSITIONS - 1 };
         for epoch in 0..=u16::MAX {
             let number = cursor.number(epoch);
             assert!(number < 10u64.pow(14));
             assert_eq!(Cursor::read(number, epoch), cursor);
-            assert_eq!(
-                Cursor::read(number, epoch.wrapping_add(1)),
-                Cursor::default()
-            );
+            assert_eq!(Cursor::read(number, epoch.wrapping_add(1)), Cursor::default());
             assert_eq!(Cursor::read(12345, epoch), Cursor::default());
         }
     }

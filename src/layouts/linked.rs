@@ -31,23 +31,13 @@ pub struct Linked<'a> {
 
 /// A field for which a layout has no place is merely not there, as the table may hold it.
 fn or_absent<T: Default>(result: Result<T>) -> Result<T> {
-    if matches!(result, Err(Error::NoPlace(_))) {
-        Ok(T::default())
-    } else {
-        result
-    }
+    if matches!(result, Err(Error::NoPlace(_))) { Ok(T::default()) } else { result }
 }
 
 impl<'a> Linked<'a> {
     #[inline]
     pub fn new(sides: Sides<'a>, link: &'a Link) -> Self {
-        Self {
-            sides,
-            link,
-            went_back: false,
-            gave_deadline: false,
-            may_add: true,
-        }
+        Self { sides, link, went_back: false, gave_deadline: false, may_add: true }
     }
 
     /// The source, and the target unless this is a view.
@@ -70,10 +60,10 @@ impl<'a> Linked<'a> {
 
     /// The key that holds `field`, if any does and its deadline is not before `now`.
     pub fn holder(&mut self, field: &[u8], now: u64) -> Result<Option<Bytes>> {
-        if self.get(field)?.is_none_or(|item| {
-            item.deadline
-                .is_some_and(|deadline| deadline.has_passed(now))
-        }) {
+        if self
+            .get(field)?
+            .is_none_or(|item| item.deadline.is_some_and(|deadline| deadline.has_passed(now)))
+        {
             return Ok(None);
         }
         let in_table = |side: &mut Journal| side.table.holder(field);
@@ -149,8 +139,7 @@ impl Entries for Linked<'_> {
                 visit(field, value, deadline);
             }
         };
-        self.in_target(|target, visit| target.for_each(visit), once)
-            .map(drop)
+        self.in_target(|target, visit| target.for_each(visit), once).map(drop)
     }
 
     fn pick(&mut self, ranks: &[u64], visit: Visit) -> Result<()> {

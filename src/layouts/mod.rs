@@ -63,10 +63,7 @@ impl Layout {
             KeyKind::SortedSet => Rule::SortedSet,
             _ => Rule::Hash,
         };
-        Self {
-            rule,
-            base: name.to_vec(),
-        }
+        Self { rule, base: name.to_vec() }
     }
 
     /// The name of its key, if it has only one.
@@ -86,14 +83,7 @@ impl Layout {
 
     /// Plain keys are written with the module's rights to reserved names, so none may be one.
     pub fn check_not_reserved(&self) -> Result<()> {
-        let reserved = Self {
-            rule: Rule::Strings,
-            base: RESERVED_PREFIX.to_vec(),
-        };
-        if self.overlaps(&reserved) {
-            Err(Error::ReservedPrefix)
-        } else {
-            Ok(())
-        }
+        let reserved = Self { rule: Rule::Strings, base: RESERVED_PREFIX.to_vec() };
+        if self.overlaps(&reserved) { Err(Error::ReservedPrefix) } else { Ok(()) }
     }
 }

@@ -57,15 +57,15 @@ impl Mover {
             Sides::Repack(old, new) => self.drain_table(old, limits, now, |field, item| {
                 new.put(field, &item.value, item.deadline).map(drop)
             }),
-            Sides::Outward(table, plain) => self.drain_table(table, limits, now, |field, item| {
-                match plain.get(field)? {
+            Sides::Outward(table, plain) => {
+                self.drain_table(table, limits, now, |field, item| match plain.get(field)? {
                     Some(theirs) if theirs.value != item.value => Err(Error::Taken(
                         Quoted::new(field),
                         Quoted::new(&plain.locate(field)?.key),
                     )),
                     _ => plain.put(field, &item.value, item.deadline).map(drop),
-                }
-            }),
+                })
+            }
         }
     }
 
@@ -73,9 +73,7 @@ impl Mover {
     fn is_live(&mut self, item: &Item, now: u64) -> bool {
         self.bytes += item.value.len();
         self.saw_deadline |= item.deadline.is_some();
-        !item
-            .deadline
-            .is_some_and(|deadline| deadline.has_passed(now))
+        !item.deadline.is_some_and(|deadline| deadline.has_passed(now))
     }
 
     fn drain_table(
@@ -86,19 +84,10 @@ impl Mover {
         mut put: impl FnMut(&[u8], &Item) -> Result<()>,
     ) -> Result<bool> {
         let mut batch = Vec::new();
-        let ranks = random_runs(
-            source.len()?,
-            self.size,
-            (limits.max_fields() / 32).clamp(1, 8).into(),
-        );
+        let ranks =
+            random_runs(source.len()?, self.size, (limits.max_fields() / 32).clamp(1, 8).into());
         source.pick(&ranks, &mut |field, value, deadline| {
-            batch.push((
-                Bytes::from_slice(field),
-                Item {
-                    value: value.into(),
-                    deadline,
-                },
-            ));
+            batch.push((Bytes::from_slice(field), Item { value: value.into(), deadline }));
         })?;
         for (field, item) in batch {
             source.prepare(&field)?;
@@ -122,39 +111,28 @@ impl Mover {
             return self.drain_strings(source, now, put);
         }
         let takes_turns = matches!(source.layout.rule, Rule::Crc32 { .. });
-        let most = if takes_turns {
-            u64::from(limits.max_fields() / 8).clamp(2, BATCH)
-        } else {
-            u64::MAX
-        };
+        let most =
+            if takes_turns { u64::from(limits.max_fields() / 8).clamp(2, BATCH) } else { u64::MAX };
         if !self.walk.is_done && (takes_turns || self.pending.is_empty()) {
-            let keys = self.walk.keys(
-                source.ctx,
-                source.layout,
-                if takes_turns { 1 } else { BATCH },
-            )?;
+            let keys =
+                self.walk.keys(source.ctx, source.layout, if takes_turns { 1 } else { BATCH })?;
             if keys.is_empty() {
                 return Ok(self.walk.is_done && self.pending.is_empty());
             }
-            keys.into_iter()
-                .for_each(|key| self.pending.push_front((key, 0)));
+            keys.into_iter().for_each(|key| self.pending.push_front((key, 0)));
         }
         if let Some((key, cursor)) = self.pending.pop_front() {
             source.check(&key, Right::Write)?;
             let (found, next) = source.read(&key, cursor, most.min(self.size))?;
             let taken = &found[..(found.len() as u64).min(most) as usize];
             let mut done = 0;
-            let outcome = taken
-                .iter()
-                .try_for_each(|one| self.copy(&key, one, now, put).map(|()| done += 1));
+            let outcome =
+                taken.iter().try_for_each(|one| self.copy(&key, one, now, put).map(|()| done += 1));
             if done > 0 {
                 source.delete(&key, taken[..done].iter().map(|one| &*one.name))?;
             }
             outcome?;
-            match (taken.len() < found.len())
-                .then_some(cursor)
-                .or((next != 0).then_some(next))
-            {
+            match (taken.len() < found.len()).then_some(cursor).or((next != 0).then_some(next)) {
                 Some(cursor) if takes_turns => self.pending.push_back((key, cursor)),
                 Some(cursor) => self.pending.push_front((key, cursor)),
                 None => {}
@@ -172,9 +150,7 @@ impl Mover {
         let keys = self.walk.names(source.ctx, source.layout, self.size)?;
         let mut done = Vec::new();
         let outcome = keys.iter().try_for_each(|key| {
-            let found = source
-                .check(key, Right::Write)
-                .and_then(|()| source.read(key, 0, 1));
+            let found = source.check(key, Right::Write).and_then(|()| source.read(key, 0, 1));
             match found {
                 Ok((found, _)) => found
                     .iter()
@@ -211,9 +187,7 @@ impl Mover {
 fn random_runs(len: u64, size: u64, run: u64) -> Vec<u64> {
     let run = run.min(size);
     let starts = (0..size / run).map(|_| fastrand::u64(..len.div_ceil(run).max(1)) * run);
-    let mut ranks: Vec<_> = starts
-        .flat_map(|start| start..len.min(start + run))
-        .collect();
+    let mut ranks: Vec<_> = starts.flat_map(|start| start..len.min(start + run)).collect();
     ranks.sort_unstable();
     ranks.dedup();
     ranks

@@ -47,10 +47,7 @@ impl Layout {
         let field = match self.rule {
             Rule::Strings => return Some(tail.into()),
             Rule::Suffix { .. } => [tail, name].concat().into(),
-            Rule::Range {
-                size,
-                remainder: true,
-            } => {
+            Rule::Range { size, remainder: true } => {
                 let start = canonical_number(tail)?.checked_mul(size.into())?;
                 let id = start.checked_add(canonical_number(name)?)?;
                 decimal(id)
@@ -104,9 +101,7 @@ impl Layout {
         let Rule::Crc32 { shards, .. } = self.rule else {
             return Vec::new();
         };
-        (shards..shards + 8)
-            .map(|shard| self.key(&decimal(shard)))
-            .collect()
+        (shards..shards + 8).map(|shard| self.key(&decimal(shard))).collect()
     }
 
     fn key(&self, tail: &[u8]) -> Bytes {
@@ -138,9 +133,7 @@ impl Layout {
     pub fn slot_name(&self) -> Option<&[u8]> {
         let has_hash_tag = || {
             let open = self.base.iter().position(|&byte| byte == b'{')?;
-            let length = self.base[open + 1..]
-                .iter()
-                .position(|&byte| byte == b'}')?;
+            let length = self.base[open + 1..].iter().position(|&byte| byte == b'}')?;
             Some(length > 0)
         };
         (!self.rule.has_prefix() || has_hash_tag() == Some(true)).then_some(&self.base)
@@ -151,11 +144,8 @@ impl Layout {
 const JAVA_MIN_VALUE: u32 = 1 << 31;
 
 fn crc32_shard(checksum: u32, shards: u32, abs: bool) -> i64 {
-    let checksum = if abs {
-        i64::from((checksum as i32).wrapping_abs())
-    } else {
-        i64::from(checksum)
-    };
+    let checksum =
+        if abs { i64::from((checksum as i32).wrapping_abs()) } else { i64::from(checksum) };
     checksum % i64::from(shards)
 }
 
@@ -183,10 +173,7 @@ mod tests {
             ("HASH big", "f", "big", "f"),
         ] {
             let (key, name) = (key.as_bytes().into(), name.as_bytes().into());
-            assert_eq!(
-                layout(rule).place(field.as_bytes()),
-                Some(Location { key, name })
-            );
+            assert_eq!(layout(rule).place(field.as_bytes()), Some(Location { key, name }));
         }
         for field in ["", "x", "007", "+7", "-7", "18446744073709551616"] {
             assert_eq!(layout("RANGE 10").place(field.as_bytes()), None);
@@ -200,13 +187,7 @@ mod tests {
             let length = rng.usize(..=longest);
             (0..length).map(|_| b"0129-x\xff"[rng.usize(..7)]).collect()
         };
-        for rule in [
-            "CRC32 3",
-            "CRC32 3 ABS",
-            "SUFFIX 2",
-            "RANGE 10",
-            "RANGE 10 REMAINDER",
-        ] {
+        for rule in ["CRC32 3", "CRC32 3 ABS", "SUFFIX 2", "RANGE 10", "RANGE 10 REMAINDER"] {
             let layout = layout(rule);
             for _ in 0..20_000 {
                 let field = text(5);
@@ -252,19 +233,12 @@ mod tests {
 
     #[test]
     fn only_a_whole_hash_tag_keeps_a_prefix_in_one_slot() {
-        for (prefix, expected) in [
-            ("{a}:", true),
-            ("x}{a}", true),
-            ("a:", false),
-            ("{a", false),
-            ("{}{a}", false),
-        ] {
+        for (prefix, expected) in
+            [("{a}:", true), ("x}{a}", true), ("a:", false), ("{a", false), ("{}{a}", false)]
+        {
             let layout = layout(&format!("STRINGS PREFIX {prefix}"));
             assert_eq!(layout.slot_name().is_some(), expected, "{prefix}");
         }
-        assert_eq!(
-            layout("STRINGS PREFIX a*[b]\\").pattern(),
-            b"a\\*\\[b\\]\\\\*"
-        );
+        assert_eq!(layout("STRINGS PREFIX a*[b]\\").pattern(), b"a\\*\\[b\\]\\\\*");
     }
 }

@@ -54,10 +54,7 @@ pub fn may_hold_field_ttls(ctx: &Ctx) -> bool {
         let reply = ctx.call(c"INFO", &[b"keyspace".as_slice()]).ok()?;
         let start = format!("db{}:", ctx.db().0);
         let text = str::from_utf8(reply.bytes()?).ok()?;
-        let mut counts = text
-            .lines()
-            .find(|line| line.starts_with(&start))?
-            .split(',');
+        let mut counts = text.lines().find(|line| line.starts_with(&start))?.split(',');
         Some(counts.any(|count| ["subexpiry=0", "keys_with_volatile_items=0"].contains(&count)))
     };
     has_field_ttls(ctx) && counts_none() != Some(true)
@@ -70,13 +67,7 @@ fn deadline_at(time: u64) -> Option<Deadline> {
 impl<'a> Plain<'a> {
     #[inline]
     pub fn new(ctx: &'a Ctx, layout: &'a Layout, rights: &'a Rights<'a>, purpose: Purpose) -> Self {
-        Self {
-            ctx,
-            layout,
-            rights,
-            purpose,
-            ranked: BTreeMap::new(),
-        }
+        Self { ctx, layout, rights, purpose, ranked: BTreeMap::new() }
     }
 
     /// The key, unless it is absent or of another type.
@@ -95,9 +86,7 @@ impl<'a> Plain<'a> {
     /// Where `field` belongs, if the layout has a place for it.
     #[inline]
     pub(super) fn locate(&self, field: &[u8]) -> Result<Location> {
-        self.layout
-            .place(field)
-            .ok_or_else(|| Error::NoPlace(Quoted::new(field)))
+        self.layout.place(field).ok_or_else(|| Error::NoPlace(Quoted::new(field)))
     }
 
     /// The key that holds `field`, if any does.
@@ -114,10 +103,7 @@ impl<'a> Plain<'a> {
         };
         let kind = self.layout.key_kind();
         if ![kind, KeyKind::Absent].contains(&kind_of(self.ctx, &location.key)) {
-            return Some(Error::OtherType(
-                Quoted::new(field),
-                Quoted::new(&location.key),
-            ));
+            return Some(Error::OtherType(Quoted::new(field), Quoted::new(&location.key)));
         }
         let takes_deadline =
             || kind == KeyKind::String || kind == KeyKind::Hash && has_field_ttls(self.ctx);
@@ -166,10 +152,7 @@ impl<'a> Plain<'a> {
         let (mut strings, mut found) = (strings.into_iter(), Vec::new());
         while let Some(name) = strings.next() {
             let has_value = self.layout.key_kind() != KeyKind::Set;
-            let value = has_value
-                .then(|| strings.next())
-                .flatten()
-                .unwrap_or_default();
+            let value = has_value.then(|| strings.next()).flatten().unwrap_or_default();
             found.push(Found {
                 field: self.layout.field_at(key, &name),
                 name,
@@ -182,19 +165,12 @@ impl<'a> Plain<'a> {
 
     /// About `count` entries of one key from `cursor` on, and the next cursor.
     pub(super) fn read(&self, key: &[u8], cursor: u64, count: u64) -> Result<(Vec<Found>, u64)> {
-        let Some(deadline) = self
-            .open(key, Right::Read)?
-            .map(|key| self.key_deadline(&key))
-        else {
+        let Some(deadline) = self.open(key, Right::Read)?.map(|key| self.key_deadline(&key)) else {
             return Ok((Vec::new(), 0));
         };
         let command = match self.layout.key_kind() {
             KeyKind::String => {
-                let value = self
-                    .ctx
-                    .call(c"GET", &[key])?
-                    .bytes()
-                    .map(Bytes::from_slice);
+                let value = self.ctx.call(c"GET", &[key])?.bytes().map(Bytes::from_slice);
                 let field = self.layout.field_at(key, b"");
                 let found = value.map(|value| Found {
                     name: Bytes::new(),
@@ -208,16 +184,10 @@ impl<'a> Plain<'a> {
             _ => c"HSCAN",
         };
         let mut found = Vec::new();
-        let next = native_scan(
-            self.ctx,
-            (command, Some(key)),
-            (cursor, count),
-            None,
-            |reply| {
-                found = self.entries(key, strings(reply), deadline)?;
-                Ok(())
-            },
-        )?;
+        let next = native_scan(self.ctx, (command, Some(key)), (cursor, count), None, |reply| {
+            found = self.entries(key, strings(reply), deadline)?;
+            Ok(())
+        })?;
         Ok((found, next))
     }
 
@@ -232,8 +202,7 @@ impl<'a> Plain<'a> {
             KeyKind::Set => c"SREM",
             _ => c"HDEL",
         };
-        self.ctx
-            .write(command, &[key].into_iter().chain(names).collect::<Vec<_>>())
+        self.ctx.write(command, &[key].into_iter().chain(names).collect::<Vec<_>>())
     }
 
     fn listed_keys(&self) -> Result<impl Iterator<Item = Bytes>> {
@@ -274,10 +243,7 @@ impl Entries for Plain<'_> {
             return Ok(None);
         };
         let deadline = self.key_deadline(&open);
-        let item = |value: &[u8]| Item {
-            value: Bytes::from_slice(value),
-            deadline,
-        };
+        let item = |value: &[u8]| Item { value: Bytes::from_slice(value), deadline };
         if self.layout.key_kind() == KeyKind::Hash {
             let found = open.get(&name).map(|value| item(&value));
             drop(open);
@@ -285,11 +251,7 @@ impl Entries for Plain<'_> {
                 Some(item) if self.purpose != Purpose::Read => item,
                 found => return Ok(found),
             };
-            let mut found = [Found {
-                name,
-                field: None,
-                item,
-            }];
+            let mut found = [Found { name, field: None, item }];
             self.add_field_ttls(&key, &mut found)?;
             let [Found { item, .. }] = found;
             return Ok(Some(item));
@@ -309,20 +271,12 @@ impl Entries for Plain<'_> {
     }
 
     fn for_each(&mut self, visit: Visit) -> Result<()> {
-        let command = if self.layout.key_kind() == KeyKind::Set {
-            c"SMEMBERS"
-        } else {
-            c"HGETALL"
-        };
+        let command = if self.layout.key_kind() == KeyKind::Set { c"SMEMBERS" } else { c"HGETALL" };
         for key in self.listed_keys()? {
-            if let Some(deadline) = self
-                .open(&key, Right::Read)?
-                .map(|key| self.key_deadline(&key))
+            if let Some(deadline) = self.open(&key, Right::Read)?.map(|key| self.key_deadline(&key))
             {
                 let all = strings(&self.ctx.call(command, &[&key])?);
-                self.entries(&key, all, deadline)?
-                    .iter()
-                    .for_each(|one| one.visit(visit));
+                self.entries(&key, all, deadline)?.iter().for_each(|one| one.visit(visit));
             }
         }
         Ok(())
@@ -331,18 +285,13 @@ impl Entries for Plain<'_> {
     /// A native key has no ranks, so each new rank is given to a random entry that has none yet.
     fn pick(&mut self, ranks: &[u64], visit: Visit) -> Result<()> {
         let key = self.layout.only_key().ok_or(Error::NotOnView)?;
-        let new: BTreeSet<_> = ranks
-            .iter()
-            .copied()
-            .filter(|rank| !self.ranked.contains_key(rank))
-            .collect();
+        let new: BTreeSet<_> =
+            ranks.iter().copied().filter(|rank| !self.ranked.contains_key(rank)).collect();
         if !new.is_empty() && self.open(key, Right::Read)?.is_some() {
             let count = decimal(self.ranked.len() + new.len());
             let reply = match self.layout.key_kind() {
                 KeyKind::Set => self.ctx.call(c"SRANDMEMBER", &[key, &count])?,
-                _ => self
-                    .ctx
-                    .call(c"HRANDFIELD", &[key, &count, b"WITHVALUES"])?,
+                _ => self.ctx.call(c"HRANDFIELD", &[key, &count, b"WITHVALUES"])?,
             };
             let mut drawn = self.entries(key, strings(&reply), None)?;
             let taken: BTreeSet<_> = self.ranked.values().map(|one| &one.name).collect();
@@ -350,10 +299,7 @@ impl Entries for Plain<'_> {
             fastrand::shuffle(&mut drawn);
             self.ranked.extend(new.into_iter().zip(drawn));
         }
-        ranks
-            .iter()
-            .filter_map(|rank| self.ranked.get(rank))
-            .for_each(|one| one.visit(visit));
+        ranks.iter().filter_map(|rank| self.ranked.get(rank)).for_each(|one| one.visit(visit));
         Ok(())
     }
 
@@ -384,21 +330,17 @@ impl EntriesMut for Plain<'_> {
         }
         let time = deadline.map(|deadline| decimal(deadline.get()));
         let added = match (self.layout.key_kind(), &time) {
-            (KeyKind::String, None) => self
-                .ctx
-                .write(c"SET", &[&key, value])
-                .map(|_| (!existed).into()),
-            (KeyKind::String, Some(time)) => self
-                .ctx
-                .write(c"SET", &[&key, value, b"PXAT", time])
-                .map(|_| (!existed).into()),
+            (KeyKind::String, None) => {
+                self.ctx.write(c"SET", &[&key, value]).map(|_| (!existed).into())
+            }
+            (KeyKind::String, Some(time)) => {
+                self.ctx.write(c"SET", &[&key, value, b"PXAT", time]).map(|_| (!existed).into())
+            }
             (KeyKind::Set, _) => self.ctx.write(c"SADD", &[&key, &name]),
             (_, None) => self.ctx.write(c"HSET", &[&key, &name, value]),
             (_, Some(time)) => {
                 let added = self.ctx.write(c"HSET", &[&key, &name, value])?;
-                self.ctx
-                    .write(c"HPEXPIREAT", &[&key, time, b"FIELDS", b"1", &name])
-                    .and(Ok(added))
+                self.ctx.write(c"HPEXPIREAT", &[&key, time, b"FIELDS", b"1", &name]).and(Ok(added))
             }
         };
         Ok(added? > 0)

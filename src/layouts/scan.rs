@@ -32,12 +32,8 @@ impl Plain<'_> {
         let (mut index, mut cursor) = (position % total, position / total);
         let (mut seen, mut steps) = (0, 0);
         loop {
-            cursor = self.visit(
-                &self.layout.listed_key(index),
-                (cursor, count),
-                &mut seen,
-                visit,
-            )?;
+            cursor =
+                self.visit(&self.layout.listed_key(index), (cursor, count), &mut seen, visit)?;
             (index, steps) = (index + u64::from(cursor == 0), steps + 1);
             if index == total {
                 return Ok(0);
@@ -52,19 +48,9 @@ impl Plain<'_> {
 
     /// The position is the keyspace's cursor, which leaves no room for one inside a shard.
     fn scan_unlisted(&self, position: u64, count: u64, visit: Visit) -> Result<u64> {
-        let (mut walk, mut seen, mut looked_at) = (
-            KeyWalk {
-                position,
-                is_done: false,
-            },
-            0,
-            0,
-        );
-        let step = if self.layout.key_kind() == KeyKind::String {
-            count
-        } else {
-            count.div_ceil(32)
-        };
+        let (mut walk, mut seen, mut looked_at) = (KeyWalk { position, is_done: false }, 0, 0);
+        let step =
+            if self.layout.key_kind() == KeyKind::String { count } else { count.div_ceil(32) };
         while !walk.is_done && seen < count && looked_at < count.saturating_mul(10) {
             looked_at = step.saturating_add(looked_at);
             for key in walk.keys(self.ctx, self.layout, step)? {

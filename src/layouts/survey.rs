@@ -24,38 +24,23 @@ pub fn check_sample(ctx: &Ctx, layout: &Layout, rights: &Rights) -> Result<()> {
     let plain = Plain::new(ctx, layout, rights, Purpose::Read);
     if let Some(key) = layout.only_key() {
         let is_there = plain.open(key, Right::Read)?.is_some();
-        return if is_there || keys.is_empty() {
-            Ok(())
-        } else {
-            Err(Error::WrongType)
-        };
+        return if is_there || keys.is_empty() { Ok(()) } else { Err(Error::WrongType) };
     }
     let (mut cursor, pattern) = (0, layout.pattern());
     for _ in 0..MOST_SEARCHED / SEARCH_STEP {
         let (found, next) = scan_keyspace(ctx, cursor, SEARCH_STEP, Some(&pattern))?;
-        keys.extend(
-            found
-                .into_iter()
-                .filter(|key| layout.names(key))
-                .take(MOST_KEYS),
-        );
+        keys.extend(found.into_iter().filter(|key| layout.names(key)).take(MOST_KEYS));
         cursor = next;
         if cursor == 0 || keys.len() >= MOST_KEYS {
             break;
         }
     }
 
-    let (own, others): (Vec<_>, Vec<_>) = keys
-        .iter()
-        .partition(|key| kind_of(ctx, key) == layout.key_kind());
+    let (own, others): (Vec<_>, Vec<_>) =
+        keys.iter().partition(|key| kind_of(ctx, key) == layout.key_kind());
     if layout.key_kind() == KeyKind::Hash {
         for key in &own {
-            if let Some(stray) = plain
-                .read(key, 0, 32)?
-                .0
-                .iter()
-                .find(|one| one.field.is_none())
-            {
+            if let Some(stray) = plain.read(key, 0, 32)?.0.iter().find(|one| one.field.is_none()) {
                 return Err(Error::Misplaced(Quoted::new(&stray.name), Quoted::new(key)));
             }
         }
@@ -66,10 +51,7 @@ pub fn check_sample(ctx: &Ctx, layout: &Layout, rights: &Rights) -> Result<()> {
     } else {
         (KeyKind::Hash, "hash")
     };
-    let rivals: Vec<_> = others
-        .into_iter()
-        .filter(|key| kind_of(ctx, key) == rival)
-        .collect();
+    let rivals: Vec<_> = others.into_iter().filter(|key| kind_of(ctx, key) == rival).collect();
     match rivals.first() {
         Some(key) if own.is_empty() => Err(Error::OtherLayout(Quoted::new(key), name)),
         _ => Ok(()),

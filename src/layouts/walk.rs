@@ -22,9 +22,7 @@ pub(super) fn native_scan(
     arguments.extend(pattern.into_iter().flat_map(|pattern| [b"MATCH", pattern]));
     let reply = ctx.call(command, &arguments)?;
     let mut parts = reply.elements();
-    let next = parts
-        .next()
-        .and_then(|next| super::placement::canonical_number(next.bytes()?));
+    let next = parts.next().and_then(|next| super::placement::canonical_number(next.bytes()?));
     let (next, items) = next.zip(parts.next()).ok_or(Error::Refused("SCAN"))?;
     found(&items)?;
     Ok(next)
@@ -32,10 +30,7 @@ pub(super) fn native_scan(
 
 /// The strings of an array reply.
 pub(super) fn strings(reply: &CallReply) -> Vec<Bytes> {
-    reply
-        .elements()
-        .map(|item| Bytes::from_slice(item.bytes().unwrap_or_default()))
-        .collect()
+    reply.elements().map(|item| Bytes::from_slice(item.bytes().unwrap_or_default())).collect()
 }
 
 /// About `count` keys of the database from `cursor` on, and the next cursor.
@@ -71,9 +66,7 @@ impl KeyWalk {
             let start = self.position;
             self.position = start.saturating_add(count).min(total);
             self.is_done = self.position == total;
-            return Ok((start..self.position)
-                .map(|index| layout.listed_key(index))
-                .collect());
+            return Ok((start..self.position).map(|index| layout.listed_key(index)).collect());
         }
         let (mut keys, next) = scan_keyspace(ctx, self.position, count, Some(&layout.pattern()))?;
         (self.position, self.is_done) = (next, next == 0);

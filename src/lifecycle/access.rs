@@ -72,9 +72,7 @@ impl Effects {
         arguments: impl IntoIterator<Item = A>,
     ) {
         let mut batch = Batch::default();
-        arguments
-            .into_iter()
-            .for_each(|argument| batch.push(argument.as_ref()));
+        arguments.into_iter().for_each(|argument| batch.push(argument.as_ref()));
         self.is_changed = true;
         self.substitute = Some((command, batch));
     }
@@ -85,21 +83,10 @@ impl Effects {
 pub(super) fn open(ctx: &Ctx, key: &Str, mode: Mode) -> Result<Option<Arc<Collection>>> {
     let handle = ctx.open(key, mode);
     let Some(collection) = handle.value::<Collection>() else {
-        return if handle.kind() == KeyKind::Absent {
-            Ok(None)
-        } else {
-            Err(Error::WrongType)
-        };
+        return if handle.kind() == KeyKind::Absent { Ok(None) } else { Err(Error::WrongType) };
     };
     if !collection.is_placed.load(Relaxed) {
-        departures::arrive(
-            ctx,
-            &collection,
-            Place {
-                db: ctx.db(),
-                name: key,
-            },
-        )?;
+        departures::arrive(ctx, &collection, Place { db: ctx.db(), name: key })?;
     }
     Ok(Some(collection))
 }
@@ -138,9 +125,7 @@ pub fn modify<R>(
         }
         (None, None) => return change(None, &mut effects),
     };
-    let result = change_header(ctx, key, &collection, |header| {
-        change(Some(header), &mut effects)
-    })?;
+    let result = change_header(ctx, key, &collection, |header| change(Some(header), &mut effects))?;
     if let Some(blank) = blank {
         effects.is_changed &= !collection.header()?.is_empty();
         if effects.is_changed {
@@ -187,10 +172,7 @@ pub(super) fn new_header(ctx: &Ctx, key: &[u8], kind: Kind) -> Result<Header> {
 fn new_collection(ctx: &Ctx, key: &[u8], kind: Kind) -> Result<(Arc<Collection>, Vec<u8>)> {
     let header = new_header(ctx, key, kind)?;
     let blank = header.to_bytes();
-    Ok((
-        Collection::new(header, !ctx.is_primary() && !ctx.is_replay()),
-        blank,
-    ))
+    Ok((Collection::new(header, !ctx.is_primary() && !ctx.is_replay()), blank))
 }
 
 #[inline]
@@ -204,11 +186,7 @@ fn change_header<R>(
     if !ctx.is_replay() {
         cluster::check_writable(ctx, &header.stem)?;
         let limits = settings::limits(ctx);
-        if let Some(table) = header
-            .body
-            .table_mut()
-            .filter(|table| table.limits != limits)
-        {
+        if let Some(table) = header.body.table_mut().filter(|table| table.limits != limits) {
             table.limits = limits;
             steps::replicate_limits(ctx, key, limits);
         }
@@ -219,21 +197,12 @@ fn change_header<R>(
 /// Makes `collection` the value of `key`.
 pub(super) fn install(ctx: &Ctx, key: &Str, collection: &Arc<Collection>) -> Result<()> {
     ctx.open(key, Mode::Write).set_value(Arc::clone(collection));
-    departures::arrive(
-        ctx,
-        collection,
-        Place {
-            db: ctx.db(),
-            name: key,
-        },
-    )
+    departures::arrive(ctx, collection, Place { db: ctx.db(), name: key })
 }
 
 #[inline]
 fn finish(ctx: &Ctx, key: &Str, collection: &Collection, effects: &Effects) -> Result<()> {
-    let (is_empty, due) = collection
-        .header()
-        .map(|header| (header.is_empty(), header.due()))?;
+    let (is_empty, due) = collection.header().map(|header| (header.is_empty(), header.due()))?;
     if effects.is_changed() {
         match &effects.substitute {
             _ if effects.is_replicated => {}

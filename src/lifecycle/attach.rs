@@ -34,11 +34,7 @@ pub fn attach(ctx: &Ctx, key: &Str, layout: Layout) -> Result<()> {
 
 /// The epoch is random, so that a cursor from an earlier link under the same name starts over.
 pub(super) fn new_link(ctx: &Ctx, outside: Outside, flow: Flow) -> Box<Link> {
-    Box::new(Link::new(
-        outside,
-        flow,
-        u16::from_le_bytes(ctx.random_bytes()),
-    ))
+    Box::new(Link::new(outside, flow, u16::from_le_bytes(ctx.random_bytes())))
 }
 
 pub(super) fn install(ctx: &Ctx, key: &Str, header: Header) -> Result<()> {
@@ -60,14 +56,7 @@ pub(super) fn check_free(ctx: &Ctx, key: &[u8], layout: &Layout) -> Result<()> {
             .header()
             .ok()
             .filter(|_| record.home.is_none_or(|home| home == db))?;
-        Some(
-            header
-                .link
-                .as_ref()?
-                .layout()
-                .filter(|other| other.overlaps(layout))?
-                .line(),
-        )
+        Some(header.link.as_ref()?.layout().filter(|other| other.overlaps(layout))?.line())
     });
     rival.map_or(Ok(()), |rival| Err(Error::Overlap(Quoted::new(&rival))))
 }

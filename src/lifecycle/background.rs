@@ -92,9 +92,7 @@ fn tend(ctx: &Ctx, record: &Record, budget: &Budget) {
         registry.wanted.insert(collection.serial);
         return;
     };
-    let resumed = SWEEP
-        .take()
-        .filter(|(serial, _)| *serial == collection.serial);
+    let resumed = SWEEP.take().filter(|(serial, _)| *serial == collection.serial);
     let mut sweep = resumed.map_or_else(|| Sweep::new(ctx.now()), |(_, sweep)| sweep);
     let has_ended = ctx.in_db(db, |ctx| {
         access::tend(ctx, &Str::new(name), collection, |header, effects| {

@@ -59,15 +59,9 @@ pub fn free(ctx: &Ctx, stem: &Stem, extents: &mut Vec<Extent>, goes_on: impl Fn(
     let mut tried = 0;
     while let Some(Extent { series, shards }) = extents.last_mut() {
         let first = shards.saturating_sub(BATCH);
-        let names = (first..*shards).map(|index| {
-            stem.shard(ShardId {
-                series: *series,
-                index,
-            })
-        });
-        let deleted: Vec<_> = names
-            .filter(|name| ctx.open(&Str::new(name), Mode::Tend).delete())
-            .collect();
+        let names = (first..*shards).map(|index| stem.shard(ShardId { series: *series, index }));
+        let deleted: Vec<_> =
+            names.filter(|name| ctx.open(&Str::new(name), Mode::Tend).delete()).collect();
         if !deleted.is_empty() {
             ctx.replicate(c"DEL", &deleted);
         }

@@ -63,12 +63,8 @@ pub fn check(ctx: &Ctx, key: &Str, repairs: bool) -> Result<()> {
     let header = collection.header()?;
     let name = linked::is_repack(ctx, &header).then(|| linked::old_name(&header.stem));
     drop(header);
-    let old = name.and_then(|name| {
-        Some(start(
-            &name,
-            access::open(ctx, &name, Mode::Peek).ok()??.serial,
-        ))
-    });
+    let old = name
+        .and_then(|name| Some(start(&name, access::open(ctx, &name, Mode::Peek).ok()??.serial)));
     let own = start(key, collection.serial);
     jobs::run_or_start(ctx, Checks { old, own })
 }
@@ -88,8 +84,7 @@ impl Job for Checks {
             return Ok(false);
         }
         let lost = linked::check_old(ctx, &own.key, own.repairs)?;
-        own.findings
-            .extend(lost.map(|name| format!("shard {name} is missing")));
+        own.findings.extend(lost.map(|name| format!("shard {name} is missing")));
         Ok(true)
     }
 
@@ -207,9 +202,7 @@ impl Check {
 
 fn shard_count(header: &Header, series: Series) -> u32 {
     let mut extents = header.extents().into_iter();
-    extents
-        .find(|extent| extent.series == series)
-        .map_or(0, |extent| extent.shards)
+    extents.find(|extent| extent.series == series).map_or(0, |extent| extent.shards)
 }
 
 fn value_rule(header: &Header) -> ValueRule {

@@ -46,11 +46,7 @@ pub fn check_writable(ctx: &Ctx, stem: &Stem) -> Result<()> {
         return Ok(());
     }
     let (tag, now) = (stem.tag(), Instant::now());
-    let entry = tag
-        .bytes()
-        .iter()
-        .fold(0, |sum, &byte| sum * 31 + usize::from(byte))
-        % TAGS;
+    let entry = tag.bytes().iter().fold(0, |sum, &byte| sum * 31 + usize::from(byte)) % TAGS;
     if !CHECKED.with_borrow(|checked| {
         checked[entry].is_some_and(|(known, at)| known == tag && now - at < TRUSTED_FOR)
     }) {

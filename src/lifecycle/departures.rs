@@ -25,9 +25,7 @@ thread_local! {
 }
 
 pub fn unix_micros() -> u64 {
-    SystemTime::UNIX_EPOCH
-        .elapsed()
-        .map_or(0, |elapsed| elapsed.as_micros() as u64)
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as u64)
 }
 
 /// Whether `MIGRATE` is what unlinks this header: it was dumped since the running command or
@@ -36,9 +34,7 @@ pub fn unix_micros() -> u64 {
 fn is_migrating(ctx: &Ctx, collection: &Collection) -> bool {
     let saved_at = collection.saved_at.load(Relaxed);
     saved_at > 0
-        && ctx
-            .info_number(c"server", c"server_time_usec")
-            .is_none_or(|began| saved_at >= began)
+        && ctx.info_number(c"server", c"server_time_usec").is_none_or(|began| saved_at >= began)
         && ctx.info_number(c"stats", c"migrate_cached_sockets") != Some(0)
 }
 
@@ -54,11 +50,7 @@ pub fn leave(ctx: &Ctx, collection: &Arc<Collection>, place: Place) -> bool {
         home = record.home.take();
     }
     if decides {
-        let home = registry
-            .departures
-            .get(&collection.serial)
-            .map(|earlier| earlier.home)
-            .or(home);
+        let home = registry.departures.get(&collection.serial).map(|earlier| earlier.home).or(home);
         let departure = Departure {
             collection: Arc::clone(collection),
             home: home.unwrap_or(place.db),
@@ -79,22 +71,10 @@ pub fn freed(collection: &Collection) {
     let record = registry.remove(collection.serial);
     // A key that is loaded or restored after its deadline is freed straight away, never unlinked.
     if registry.last_loaded == Some(collection.serial)
-        && let Some(registry::Record {
-            collection,
-            home: Some(db),
-            name: Some(name),
-        }) = record
+        && let Some(registry::Record { collection, home: Some(db), name: Some(name) }) = record
     {
-        let departure = Departure {
-            collection,
-            home: db,
-            db,
-            name,
-            is_migrated: false,
-        };
-        registry
-            .departures
-            .insert(departure.collection.serial, departure);
+        let departure = Departure { collection, home: db, db, name, is_migrated: false };
+        registry.departures.insert(departure.collection.serial, departure);
     }
 }
 
@@ -102,10 +82,7 @@ pub fn freed(collection: &Collection) {
 #[cold]
 pub fn arrive(ctx: &Ctx, collection: &Arc<Collection>, place: Place) -> Result<()> {
     let header = collection.header()?;
-    let home = registry::lock()
-        .departures
-        .get(&collection.serial)
-        .map(|departure| departure.home);
+    let home = registry::lock().departures.get(&collection.serial).map(|departure| departure.home);
     if home.is_some_and(|home| home != place.db) && ctx.is_paused() {
         return Err(Error::MoveIsPaused);
     }
@@ -160,9 +137,7 @@ pub fn settle(ctx: &Ctx) {
             follow(ctx, departure);
         } else if !departure.is_migrated && !has_successor(collection) {
             let is_urgent = is_urgent || collection.is_local;
-            ctx.in_db(departure.home, |ctx| {
-                burial::bury(ctx, &departure, &budget, is_urgent)
-            });
+            ctx.in_db(departure.home, |ctx| burial::bury(ctx, &departure, &budget, is_urgent));
         }
     }
 }
@@ -177,9 +152,7 @@ fn has_successor(gone: &Collection) -> bool {
 pub fn follow_moves(ctx: &Ctx) {
     for serial in departed(|departure| !departure.collection.is_freed.load(Relaxed)) {
         let departure = registry::lock().departures.remove(&serial);
-        departure
-            .into_iter()
-            .for_each(|departure| follow(ctx, departure));
+        departure.into_iter().for_each(|departure| follow(ctx, departure));
     }
 }
 
@@ -194,16 +167,7 @@ fn departed(keep: impl Fn(&Departure) -> bool) -> Vec<Serial> {
 }
 
 /// A header that lives on has kept its name if it was moved, and its database if it was renamed.
-fn follow(
-    ctx: &Ctx,
-    Departure {
-        collection,
-        home,
-        db,
-        name,
-        ..
-    }: Departure,
-) {
+fn follow(ctx: &Ctx, Departure { collection, home, db, name, .. }: Departure) {
     let name = Str::new(&name);
     let is_here = |ctx: &Ctx| {
         ctx.open(&name, Mode::Peek)

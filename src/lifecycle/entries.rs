@@ -19,10 +19,7 @@ fn is_linked(header: &Header, kind: Kind) -> Result<bool> {
 /// Whether some entry may be past its deadline. A replayed command never looks at the clock.
 #[inline]
 fn may_have_expired(ctx: &Ctx, entries: &impl Entries) -> bool {
-    entries
-        .earliest()
-        .is_some_and(|earliest| earliest.has_passed(ctx.now()))
-        && !ctx.is_replay()
+    entries.earliest().is_some_and(|earliest| earliest.has_passed(ctx.now())) && !ctx.is_replay()
 }
 
 /// Fails if `key` exists and is no collection of this kind.
@@ -57,10 +54,7 @@ fn look_at<R>(
     look: impl FnOnce(&mut dyn Entries) -> Result<R>,
 ) -> Result<R> {
     if may_have_expired(ctx, entries) {
-        look(&mut Unexpired {
-            entries,
-            now: ctx.now(),
-        })
+        look(&mut Unexpired { entries, now: ctx.now() })
     } else {
         look(entries)
     }
@@ -117,9 +111,7 @@ fn attempt<'a, R>(
     change: impl FnOnce(&mut dyn EntriesMut, &mut Effects) -> Result<R>,
 ) -> Result<Option<R>> {
     if fields.len() > 1 {
-        fields
-            .clone()
-            .try_for_each(|field| entries.prepare(field))?;
+        fields.clone().try_for_each(|field| entries.prepare(field))?;
     }
     if may_have_expired(ctx, entries) && delete_expired(ctx, entries, fields, effects)? {
         return Ok(None);

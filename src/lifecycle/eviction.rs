@@ -12,15 +12,10 @@ pub fn evicted(ctx: &Ctx, name: &[u8]) {
             steps::replicate_lost(ctx, name);
             // A header whose name is not known is removed in the background instead.
             if let Some(key) = &record.name {
-                _ = access::tend(
-                    ctx,
-                    &Str::new(key),
-                    &record.collection,
-                    |header, effects| {
-                        remove_if_empty(header.is_empty(), effects);
-                        Ok(())
-                    },
-                );
+                _ = access::tend(ctx, &Str::new(key), &record.collection, |header, effects| {
+                    remove_if_empty(header.is_empty(), effects);
+                    Ok(())
+                });
             }
         }
     }
@@ -41,11 +36,7 @@ pub fn write_off(ctx: &Ctx, name: &[u8]) -> Option<registry::Record> {
     let record = registry::lock()
         .find(stem.id())
         .filter(|record| record.home.is_none_or(|home| home == ctx.db()))?;
-    let mut header = record
-        .collection
-        .header()
-        .ok()
-        .filter(|header| header.stem == stem)?;
+    let mut header = record.collection.header().ok().filter(|header| header.stem == stem)?;
     header.write_off(shard);
     registry::lock().schedule(&record.collection, header.due());
     drop(header);

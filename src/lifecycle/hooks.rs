@@ -16,9 +16,7 @@ impl DataType for Collection {
     const REWRITE: (&'static CStr, &'static CStr) = (steps::COMMAND, steps::PUT);
 
     fn to_bytes(&self) -> Vec<u8> {
-        self.header()
-            .map(|header| header.to_bytes())
-            .unwrap_or_default()
+        self.header().map(|header| header.to_bytes()).unwrap_or_default()
     }
 
     fn load(ctx: &Ctx, place: Place, bytes: &[u8]) -> Result<Arc<Self>> {

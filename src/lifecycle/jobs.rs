@@ -28,11 +28,7 @@ thread_local! {
 
 /// Blocks the caller until the job is done. The job is dropped if the caller disconnects.
 pub fn start(ctx: &Ctx, job: impl Job + 'static) -> Result<()> {
-    let running = Running {
-        job: Box::new(job),
-        db: ctx.db(),
-        caller: ctx.block()?,
-    };
+    let running = Running { job: Box::new(job), db: ctx.db(), caller: ctx.block()? };
     RUNNING.with_borrow_mut(|jobs| jobs.push_back(running));
     background::wake(ctx);
     Ok(())
@@ -58,19 +54,11 @@ pub(super) fn any() -> bool {
 /// Gives one slice to the job whose turn it is.
 pub(super) fn run(ctx: &Ctx, budget: &Budget) {
     let next = RUNNING.with_borrow_mut(VecDeque::pop_front);
-    let Some(Running {
-        mut job,
-        db,
-        caller,
-    }) = next.filter(|running| !running.caller.is_gone())
+    let Some(Running { mut job, db, caller }) = next.filter(|running| !running.caller.is_gone())
     else {
         return;
     };
-    let is_done = if ctx.is_loading() {
-        None
-    } else {
-        ctx.in_db(db, |ctx| job.run(ctx, budget))
-    };
+    let is_done = if ctx.is_loading() { None } else { ctx.in_db(db, |ctx| job.run(ctx, budget)) };
     match is_done {
         Some(Ok(true)) => caller.finish(|ctx| job.reply(ctx)),
         Some(Err(error)) => caller.finish(|ctx| ctx.reply_error(&error)),

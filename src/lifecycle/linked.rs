@@ -13,16 +13,8 @@ use crate::table::{Auto, Stem, Tag};
 
 /// Opening a key of another slot inside a command would corrupt the server's keyspace.
 pub(super) fn check_slot(ctx: &Ctx, key: &[u8], layout: &Layout) -> Result<()> {
-    let is_same = || {
-        layout
-            .slot_name()
-            .is_some_and(|name| Tag::of_key(name) == Tag::of_key(key))
-    };
-    if !ctx.is_cluster() || is_same() {
-        Ok(())
-    } else {
-        Err(Error::LayoutSlot)
-    }
+    let is_same = || layout.slot_name().is_some_and(|name| Tag::of_key(name) == Tag::of_key(key));
+    if !ctx.is_cluster() || is_same() { Ok(()) } else { Err(Error::LayoutSlot) }
 }
 
 /// `MOVE` takes the table along and leaves the shared keys, so neither half is the collection.
@@ -43,19 +35,12 @@ fn has_old(ctx: &Ctx, header: &Header) -> bool {
     let Some((old, kind)) = header.old().zip(header.kind()) else {
         return false;
     };
-    let expected = if old.is_sharded {
-        KeyKind::Other
-    } else {
-        kind.native()
-    };
+    let expected = if old.is_sharded { KeyKind::Other } else { kind.native() };
     ctx.open(&old_name(&header.stem), Mode::Quiet).kind() == expected
 }
 
 fn has_lost_old(ctx: &Ctx, header: &Header) -> bool {
-    header
-        .old()
-        .is_some_and(|old| old.exists && !old.may_expire)
-        && !has_old(ctx, header)
+    header.old().is_some_and(|old| old.exists && !old.may_expire) && !has_old(ctx, header)
 }
 
 /// Once the old collection is drained, its absent key stands in as an empty native one.
@@ -107,14 +92,7 @@ pub struct Opening<'a> {
 impl<'a> Opening<'a> {
     #[inline]
     pub fn new(ctx: &'a Ctx, key: &'a Str, caller: &'a Caller, writes: bool) -> Self {
-        Self {
-            ctx,
-            key,
-            caller,
-            writes,
-            is_whole: false,
-            changes: Batch::default(),
-        }
+        Self { ctx, key, caller, writes, is_whole: false, changes: Batch::default() }
     }
 
     /// Fails unless all that lies outside the table is here. No count says so, as one does for a
@@ -122,10 +100,7 @@ impl<'a> Opening<'a> {
     #[inline]
     fn check_whole(&mut self, header: &Header) -> Result<()> {
         check_here(self.ctx, &header.stem)?;
-        header
-            .link
-            .iter()
-            .try_for_each(|link| check_db(self.ctx, link))?;
+        header.link.iter().try_for_each(|link| check_db(self.ctx, link))?;
         if let Some(layout) = header.link.as_ref().and_then(|link| link.layout()) {
             check_slot(self.ctx, self.key, layout)?;
         } else if has_lost_old(self.ctx, header) {
@@ -145,13 +120,7 @@ impl<'a> Opening<'a> {
         self.check_whole(header)?;
         let (ctx, writes, kind) = (self.ctx, self.writes, header.kind());
         let is_repack = is_repack(ctx, header);
-        let Header {
-            stem,
-            body,
-            link: Some(link),
-            ..
-        } = header
-        else {
+        let Header { stem, body, link: Some(link), .. } = header else {
             return Err(Error::WrongType);
         };
         let (table, changes) = (body.table_mut().ok_or(Error::WrongType)?, &mut self.changes);
@@ -163,30 +132,19 @@ impl<'a> Opening<'a> {
         };
         let result = if is_repack {
             with_old(ctx, stem, kind, writes, |old, old_changes| {
-                let old = Journal {
-                    table: old.auto(ctx, writes)?,
-                    changes: old_changes,
-                };
-                let new = Journal {
-                    table: Auto::new(ctx, stem, table, writes),
-                    changes,
-                };
+                let old = Journal { table: old.auto(ctx, writes)?, changes: old_changes };
+                let new = Journal { table: Auto::new(ctx, stem, table, writes), changes };
                 run(Linked::new(Sides::Repack(old, new), link))
             })
         } else {
             let (layout, caller) = outside(stem, kind, link, self.caller)?;
             let rights = ctx.rights(caller);
             let plain = |purpose| Plain::new(ctx, &layout, &rights, purpose);
-            let table = Journal {
-                table: Auto::new(ctx, stem, table, writes),
-                changes,
-            };
+            let table = Journal { table: Auto::new(ctx, stem, table, writes), changes };
             let sides = match link.flow {
-                Flow::View => Sides::View(plain(if writes {
-                    Purpose::Write
-                } else {
-                    Purpose::Read
-                })),
+                Flow::View => {
+                    Sides::View(plain(if writes { Purpose::Write } else { Purpose::Read }))
+                }
                 Flow::Inward => Sides::Inward(plain(Purpose::Drain), table),
                 Flow::Outward => Sides::Outward(table, plain(Purpose::Write)),
             };
@@ -210,13 +168,7 @@ impl<'a> Opening<'a> {
         self.check_whole(header)?;
         let (ctx, writes, kind) = (self.ctx, self.writes, header.kind());
         let is_repack = is_repack(ctx, header);
-        let Header {
-            stem,
-            body: Body::SortedSet(set),
-            link: Some(link),
-            ..
-        } = header
-        else {
+        let Header { stem, body: Body::SortedSet(set), link: Some(link), .. } = header else {
             return Err(Error::WrongType);
         };
         if set.needs_repair() {
@@ -228,16 +180,8 @@ impl<'a> Opening<'a> {
         };
         let run = |other: &mut dyn Ranking| {
             let (source, target): (&mut dyn Ranking, &mut dyn Ranking) =
-                if link.flow == Flow::Outward {
-                    (own, other)
-                } else {
-                    (other, own)
-                };
-            work(&mut Merged {
-                source,
-                target,
-                link,
-            })
+                if link.flow == Flow::Outward { (own, other) } else { (other, own) };
+            work(&mut Merged { source, target, link })
         };
         if is_repack {
             return with_old(ctx, stem, kind, writes, |old, changes| {
@@ -247,20 +191,13 @@ impl<'a> Opening<'a> {
                 if set.needs_repair() {
                     return Err(Error::Unrepaired);
                 }
-                run(&mut RankingJournal {
-                    set: &mut set.open(ctx, &old.stem, writes),
-                    changes,
-                })
+                run(&mut RankingJournal { set: &mut set.open(ctx, &old.stem, writes), changes })
             });
         }
         let (layout, caller) = outside(stem, kind, link, self.caller)?;
         let rights = ctx.rights(caller);
         let plain = Plain::new(ctx, &layout, &rights, Purpose::Read);
-        run(&mut Native::open(
-            ctx,
-            layout.only_key().ok_or(Error::WrongType)?,
-            plain,
-        )?)
+        run(&mut Native::open(ctx, layout.only_key().ok_or(Error::WrongType)?, plain)?)
     }
 
     /// Ends a write: replicates the link and the table's changes, in place of the running command.
@@ -289,10 +226,7 @@ fn outside<'a>(
     Ok(match link.layout() {
         Some(layout) => (Cow::Borrowed(layout), caller),
         None => (
-            Cow::Owned(Layout::single(
-                kind.ok_or(Error::WrongType)?.native(),
-                &old_name(stem),
-            )),
+            Cow::Owned(Layout::single(kind.ok_or(Error::WrongType)?.native(), &old_name(stem))),
             &Caller::Server,
         ),
     })
@@ -329,9 +263,7 @@ fn replicate(ctx: &Ctx, key: &[u8], header: &Header, changes: &Batch, effects: &
     header.link.iter().for_each(|own| own.write(&mut link));
     ctx.replicate(
         steps::COMMAND,
-        [key, steps::EDIT.to_bytes(), &link]
-            .into_iter()
-            .chain(changes.iter()),
+        [key, steps::EDIT.to_bytes(), &link].into_iter().chain(changes.iter()),
     );
     effects.replicated();
 }

@@ -22,9 +22,7 @@ pub fn migrate(ctx: &Ctx, key: &Str, target: Option<Layout>) -> Result<()> {
     if !may_write_for_caller(ctx)? {
         return Err(Error::CannotBlock);
     }
-    let is_in_place = target
-        .as_ref()
-        .is_some_and(|layout| layout.only_key() == Some(key));
+    let is_in_place = target.as_ref().is_some_and(|layout| layout.only_key() == Some(key));
     let (native, is_collection) = {
         let value = ctx.open(key, Mode::Quiet);
         (value.kind(), value.value::<Collection>().is_some())
@@ -84,11 +82,7 @@ pub fn migrate(ctx: &Ctx, key: &Str, target: Option<Layout>) -> Result<()> {
 fn set_aside(ctx: &Ctx, key: &Str, kind: Kind, is_sharded: bool, may_expire: bool) -> Result<()> {
     let mut header = access::new_header(ctx, key, kind)?;
     cluster::check_whole(ctx, &header.stem)?;
-    let old = Old {
-        is_sharded,
-        exists: true,
-        may_expire,
-    };
+    let old = Old { is_sharded, exists: true, may_expire };
     header.link = Some(attach::new_link(ctx, Outside::Old(old), Flow::Inward));
     let name = old_name(&header.stem);
     keeping_ttl(ctx, key, || {
@@ -102,9 +96,7 @@ fn set_aside(ctx: &Ctx, key: &Str, kind: Kind, is_sharded: bool, may_expire: boo
 fn keeping_ttl(ctx: &Ctx, key: &Str, replace: impl FnOnce() -> Result<()>) -> Result<()> {
     let expiry = ctx.open(key, Mode::Peek).expiry();
     replace()?;
-    expiry.map_or(Ok(()), |time| {
-        ctx.write(c"PEXPIREAT", &[key, &decimal(time)]).map(drop)
-    })
+    expiry.map_or(Ok(()), |time| ctx.write(c"PEXPIREAT", &[key, &decimal(time)]).map(drop))
 }
 
 struct Migration {
@@ -149,11 +141,7 @@ impl Job for Migration {
                 .map_err(|error| cluster::explain(ctx, &header.stem, error)))
         });
         match progress.map_err(|error| {
-            if error == Error::WrongType {
-                Error::MigrationChanged
-            } else {
-                error
-            }
+            if error == Error::WrongType { Error::MigrationChanged } else { error }
         })?? {
             Progress::Going => Ok(false),
             Progress::Done => Ok(true),
@@ -251,11 +239,7 @@ impl Migration {
         budget: &Budget,
     ) -> Result<Option<Progress>> {
         let is_new = self.epoch.is_none();
-        let wanted = if self.target.is_some() {
-            Flow::Outward
-        } else {
-            Flow::Inward
-        };
+        let wanted = if self.target.is_some() { Flow::Outward } else { Flow::Inward };
         if is_new && !self.check_start(ctx, header, wanted, budget)? {
             return Ok(Some(Progress::Going));
         }
@@ -267,9 +251,7 @@ impl Migration {
                 let Some(outside) = self.claim_target(ctx, header, budget)? else {
                     return Ok(Some(Progress::Going));
                 };
-                header
-                    .link
-                    .insert(attach::new_link(ctx, outside, Flow::Outward))
+                header.link.insert(attach::new_link(ctx, outside, Flow::Outward))
             }
         };
         match link.flow {
@@ -333,17 +315,12 @@ impl Migration {
 
     fn check_rights(&self, ctx: &Ctx, key: &Str) -> Result<()> {
         let rights = ctx.rights(&self.caller);
-        [Right::Read, Right::Write]
-            .into_iter()
-            .try_for_each(|right| rights.check(key, right))
+        [Right::Read, Right::Write].into_iter().try_for_each(|right| rights.check(key, right))
     }
 
     /// Tries the caller's rights on a key that one of the table's entries would go to.
     fn check_target_rights(&self, ctx: &Ctx, header: &mut Header, layout: &Layout) -> Result<()> {
-        let key = layout
-            .only_key()
-            .map(Str::new)
-            .or(some_target_key(ctx, header, layout)?);
+        let key = layout.only_key().map(Str::new).or(some_target_key(ctx, header, layout)?);
         key.map_or(Ok(()), |key| self.check_rights(ctx, &key))
     }
 
@@ -361,10 +338,7 @@ impl Migration {
         let Some(layout) = link.layout().filter(|_| self.target.is_none()) else {
             return Ok(());
         };
-        match layout
-            .only_key()
-            .filter(|_| layout.key_kind() != KeyKind::Hash)
-        {
+        match layout.only_key().filter(|_| layout.key_kind() != KeyKind::Hash) {
             Some(name) if ctx.open(&Str::new(name), Mode::Peek).expiry().is_some() => {
                 Err(Error::KeyTtl(Quoted::new(name)))
             }
@@ -421,9 +395,9 @@ fn until_drained(budget: &Budget, mut step: impl FnMut() -> Result<bool>) -> Res
 fn some_target_key(ctx: &Ctx, header: &mut Header, layout: &Layout) -> Result<Option<Str>> {
     let mut key = None;
     if layout.only_key().is_none() && header.auto(ctx, false)?.len()? > 0 {
-        header.auto(ctx, false)?.pick(&[0], &mut |field, _, _| {
-            key = layout.place(field).map(|at| Str::new(&at.key))
-        })?;
+        header
+            .auto(ctx, false)?
+            .pick(&[0], &mut |field, _, _| key = layout.place(field).map(|at| Str::new(&at.key)))?;
     }
     Ok(key)
 }

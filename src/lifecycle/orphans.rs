@@ -17,8 +17,7 @@ struct Collect {
 pub fn collect_orphans(ctx: &Ctx) -> Result<()> {
     // Redis 7.0 cannot keep a module's command to administrators.
     let every_shard = Str::new(&[RESERVED_PREFIX, b"*"].concat());
-    ctx.rights(&ctx.caller())
-        .check(&every_shard, Right::Write)?;
+    ctx.rights(&ctx.caller()).check(&every_shard, Right::Write)?;
     // It opens keys of any slot, which is safe only outside a command.
     jobs::start(ctx, Collect::default())
 }

@@ -22,12 +22,7 @@ pub struct Sweep {
 
 impl Sweep {
     pub fn new(now: u64) -> Self {
-        Self {
-            now,
-            last: None,
-            has_removed: false,
-            spent: Duration::ZERO,
-        }
+        Self { now, last: None, has_removed: false, spent: Duration::ZERO }
     }
 
     /// Says whether the sweep has ended.
@@ -39,16 +34,10 @@ impl Sweep {
         budget: &Budget,
     ) -> Result<bool> {
         let began = Instant::now();
-        let mut step = vec![
-            Bytes::from_slice(steps::RECLAIM.to_bytes()),
-            decimal(self.now),
-        ];
+        let mut step = vec![Bytes::from_slice(steps::RECLAIM.to_bytes()), decimal(self.now)];
         let mut removed = 0;
         let has_ended = loop {
-            self.last = header
-                .body
-                .table()
-                .and_then(|table| table.next_due(self.last, self.now));
+            self.last = header.body.table().and_then(|table| table.next_due(self.last, self.now));
             let Some(shard) = self.last else {
                 if std::mem::take(&mut self.has_removed) {
                     continue;

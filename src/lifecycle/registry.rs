@@ -94,18 +94,13 @@ impl Registry {
     /// The newest header with this id, or else the newest tombstone.
     pub fn find(&self, id: CollectionId) -> Option<Record> {
         let records = self.records.range(serials(id)).map(|(_, record)| record);
-        records
-            .max_by_key(|record| !record.collection.is_tombstone)
-            .cloned()
+        records.max_by_key(|record| !record.collection.is_tombstone).cloned()
     }
 
     /// Whether some header owns the shards of this id, or is about to free them.
     pub fn is_claimed(&self, id: CollectionId) -> bool {
         self.records.range(serials(id)).next().is_some()
-            || self
-                .departures
-                .range(serials(id))
-                .any(|(_, departure)| !departure.is_migrated)
+            || self.departures.range(serials(id)).any(|(_, departure)| !departure.is_migrated)
     }
 
     /// As `is_claimed`, for shards that lie in `db`.
@@ -149,10 +144,7 @@ impl Registry {
     }
 
     pub fn unschedule(&mut self, collection: &Collection) {
-        self.schedule.remove(&(
-            collection.scheduled.swap(u64::MAX, Relaxed),
-            collection.serial,
-        ));
+        self.schedule.remove(&(collection.scheduled.swap(u64::MAX, Relaxed), collection.serial));
     }
 
     /// The header whose turn it is. It stays in the schedule.
@@ -164,15 +156,11 @@ impl Registry {
     /// Forgets the headers of a database that is being flushed, or of all.
     pub fn flush(&mut self, db: Option<Db>) {
         let is_hit = |home| db.is_none() || db == home;
-        let hit = self
-            .records
-            .iter()
-            .filter(|(_, record)| is_hit(record.home));
+        let hit = self.records.iter().filter(|(_, record)| is_hit(record.home));
         for serial in hit.map(|(serial, _)| *serial).collect::<Vec<_>>() {
             self.remove(serial);
         }
-        self.departures
-            .retain(|_, departure| !is_hit(Some(departure.home)));
+        self.departures.retain(|_, departure| !is_hit(Some(departure.home)));
     }
 
     pub fn swap(&mut self, first: Db, second: Db) {
@@ -183,18 +171,12 @@ impl Registry {
                 link.swap(first.0 as u32, second.0 as u32);
             }
         }
-        let homes = self
-            .records
-            .values_mut()
-            .filter_map(|record| record.home.as_mut());
+        let homes = self.records.values_mut().filter_map(|record| record.home.as_mut());
         let departed = self
             .departures
             .values_mut()
             .flat_map(|departure| [&mut departure.home, &mut departure.db]);
-        for db in homes
-            .chain(departed)
-            .filter(|db| [first, second].contains(db))
-        {
+        for db in homes.chain(departed).filter(|db| [first, second].contains(db)) {
             *db = if *db == first { second } else { first };
         }
     }

@@ -97,11 +97,7 @@ fn verify(ctx: &Ctx, set: &mut SortedSet, stem: &Stem, rank: u64) -> Option<Stri
 
 /// Repeats a primary's slice: mends the spans at `ranks`, then takes `steps` steps of a repair.
 pub(super) fn replay(ctx: &Ctx, key: &Str, steps: &[u8], ranks: &[Str]) -> Result<()> {
-    let parse = |text: &[u8]| {
-        number::parse(text)
-            .map(i64::unsigned_abs)
-            .ok_or(Error::Syntax)
-    };
+    let parse = |text: &[u8]| number::parse(text).map(i64::unsigned_abs).ok_or(Error::Syntax);
     modify(ctx, key, None, |header, effects| {
         let (set, stem) = sorted_set(header.ok_or(Error::WrongType)?)?;
         for rank in ranks {

@@ -36,9 +36,7 @@ pub(super) fn forget() {
 fn server_limit(ctx: &Ctx, setting: &Setting, name: &str, default: u64) -> u64 {
     let ask = || {
         let reply = ctx.call(c"CONFIG", &[b"GET", name.as_bytes()]).ok()?;
-        number::parse(reply.elements().nth(1)?.bytes()?)?
-            .try_into()
-            .ok()
+        number::parse(reply.elements().nth(1)?.bytes()?)?.try_into().ok()
     };
     let assume = || {
         static LOGGED: Once = Once::new();

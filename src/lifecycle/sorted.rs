@@ -40,14 +40,10 @@ pub fn read_sorted<R: Default>(
     look: impl FnOnce(&mut dyn Ranking) -> Result<R>,
 ) -> Result<R> {
     inspect(ctx, key, |header| match header {
-        Some(header) => with_set(
-            ctx,
-            key,
-            header,
-            (false, &mut Effects::default()),
-            |set, _| look(set),
-        )
-        .map(Option::unwrap_or_default),
+        Some(header) => {
+            with_set(ctx, key, header, (false, &mut Effects::default()), |set, _| look(set))
+                .map(Option::unwrap_or_default)
+        }
         None => Ok(R::default()),
     })
 }
@@ -62,20 +58,15 @@ pub fn write_sorted<R: Default>(
     mut change: impl FnMut(&mut dyn Ranking, &mut Effects) -> Result<R>,
 ) -> Result<R> {
     loop {
-        let done = modify(
-            ctx,
-            key,
-            creates.then_some(Kind::SortedSet),
-            |header, effects| {
-                let Some(header) = header else {
-                    return Ok(Some(R::default()));
-                };
-                let done = with_set(ctx, key, header, (true, effects), &mut change)?;
-                // What is left of an evicted set goes first, in a write of its own.
-                eviction::remove_if_empty(done.is_none(), effects);
-                Ok(done)
-            },
-        )?;
+        let done = modify(ctx, key, creates.then_some(Kind::SortedSet), |header, effects| {
+            let Some(header) = header else {
+                return Ok(Some(R::default()));
+            };
+            let done = with_set(ctx, key, header, (true, effects), &mut change)?;
+            // What is left of an evicted set goes first, in a write of its own.
+            eviction::remove_if_empty(done.is_none(), effects);
+            Ok(done)
+        })?;
         if let Some(result) = done {
             return Ok(result);
         }

@@ -60,20 +60,14 @@ pub fn apply(ctx: &Ctx, key: &Str, step: &[u8], arguments: &[Str]) -> Result<()>
     let is = |name: &CStr| step == name.to_bytes();
     match arguments {
         [header] if is(PUT) => {
-            access::install(
-                ctx,
-                key,
-                &Collection::new(Header::from_bytes(header)?, false),
-            )?;
+            access::install(ctx, key, &Collection::new(Header::from_bytes(header)?, false))?;
             ctx.signal(key);
         }
         [limits] if is(LIMITS) => {
             let limits = Limits::read(&mut Reader(limits)).ok_or(Error::Syntax)?;
             modify(ctx, key, None, |header, _| {
-                header
-                    .and_then(|header| header.body.table_mut())
-                    .ok_or(Error::WrongType)?
-                    .limits = limits;
+                header.and_then(|header| header.body.table_mut()).ok_or(Error::WrongType)?.limits =
+                    limits;
                 Ok(())
             })?;
         }
@@ -88,10 +82,7 @@ pub fn apply(ctx: &Ctx, key: &Str, step: &[u8], arguments: &[Str]) -> Result<()>
             }
         }
         [secret] if is(COPY_AS) => {
-            transfer::expect_copy(
-                key,
-                Secret((**secret).try_into().map_err(|_| Error::Syntax)?),
-            );
+            transfer::expect_copy(key, Secret((**secret).try_into().map_err(|_| Error::Syntax)?));
         }
         _ => return Err(Error::Syntax),
     }
@@ -100,9 +91,7 @@ pub fn apply(ctx: &Ctx, key: &Str, step: &[u8], arguments: &[Str]) -> Result<()>
 }
 
 fn reclaim(ctx: &Ctx, key: &Str, now: &[u8], shards: &[Str]) -> Result<()> {
-    let now = number::parse(now)
-        .and_then(|now| now.try_into().ok())
-        .ok_or(Error::Syntax)?;
+    let now = number::parse(now).and_then(|now| now.try_into().ok()).ok_or(Error::Syntax)?;
     modify(ctx, key, None, |header, effects| {
         let mut table = header.ok_or(Error::WrongType)?.auto(ctx, true)?;
         let mut removed = 0;

@@ -63,10 +63,8 @@ pub fn copy(
     if header.link.is_some() {
         return Err(Error::CopyOfView);
     }
-    let replayed = NEXT_COPY
-        .take()
-        .filter(|(name, _)| **name == *to.name)
-        .map(|(_, secret)| secret);
+    let replayed =
+        NEXT_COPY.take().filter(|(name, _)| **name == *to.name).map(|(_, secret)| secret);
     let secret = replayed.unwrap_or_else(|| Secret(ctx.random_bytes()));
     let twin = header.twin(secret, Tag::of_key(to.name))?;
     if replayed.is_none() {
@@ -77,21 +75,14 @@ pub fn copy(
                 run(
                     ctx,
                     c"COPY",
-                    &[
-                        &header.stem.shard(shard),
-                        &twin.stem.shard(shard),
-                        b"DB",
-                        &target,
-                    ],
+                    &[&header.stem.shard(shard), &twin.stem.shard(shard), b"DB", &target],
                 )
             })?;
             steps::replicate_copy(ctx, to.name, secret);
             Ok(())
         };
         if let Some(Err(error)) = ctx.in_db(from.db, copy_all) {
-            ctx.in_db(to.db, |ctx| {
-                burial::free(ctx, &twin.stem, &mut twin.extents(), |_| true)
-            });
+            ctx.in_db(to.db, |ctx| burial::free(ctx, &twin.stem, &mut twin.extents(), |_| true));
             return Err(error);
         }
     }
@@ -129,9 +120,7 @@ fn admit(ctx: &Ctx, place: Place, header: &Header, bytes: &[u8]) -> Result<()> {
         return Ok(());
     }
     let is_unchanged = |ctx: &Ctx| {
-        let held = ctx
-            .open(&Str::new(place.name), Mode::Peek)
-            .value::<Collection>();
+        let held = ctx.open(&Str::new(place.name), Mode::Peek).value::<Collection>();
         held.is_some_and(|held| {
             // Its shards must be here before it is replaced, if it has just been moved.
             departures::arrive(ctx, &held, place).is_ok()
@@ -157,12 +146,8 @@ fn is_just_deleted(db: Db, id: CollectionId, bytes: &[u8]) -> bool {
     let registry = registry::lock();
     registry.find(id).is_none()
         && registry.departures.values().any(|departure| {
-            let is_same = || {
-                departure
-                    .collection
-                    .header()
-                    .is_ok_and(|header| header.to_bytes() == bytes)
-            };
+            let is_same =
+                || departure.collection.header().is_ok_and(|header| header.to_bytes() == bytes);
             departure.collection.serial.0 == id && departure.home == db && is_same()
         })
 }

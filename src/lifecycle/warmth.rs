@@ -35,12 +35,9 @@ pub fn share(ctx: &Ctx, key: &Str, header: &mut Header) {
         let mut index = warmth.last;
         for extent in extents {
             if index < extent.shards.into() {
-                let name = header.stem.shard(ShardId {
-                    series: extent.series,
-                    index: index as u32,
-                });
-                ctx.open(&Str::new(&name), Mode::Quiet)
-                    .set_uses(warmth.uses);
+                let name =
+                    header.stem.shard(ShardId { series: extent.series, index: index as u32 });
+                ctx.open(&Str::new(&name), Mode::Quiet).set_uses(warmth.uses);
                 break;
             }
             index -= u64::from(extent.shards);

@@ -36,10 +36,7 @@ impl Ranges {
     /// The first rank of the walk's next span.
     pub fn next_span(&self, walk: &mut Walk) -> Option<u64> {
         let located = self.tree.find(walk.0.take()?.point())?;
-        walk.0 = self
-            .tree
-            .at(located.end())
-            .map(|next| next.span.lower.clone());
+        walk.0 = self.tree.at(located.end()).map(|next| next.span.lower.clone());
         Some(located.start)
     }
 
@@ -48,9 +45,7 @@ impl Ranges {
         let located = self.tree.at(rank)?;
         let span = located.span;
         let (mut content, mut members) = (Pages::default(), Members::default());
-        let fields = shards
-            .open(span.shard, span.shape, false)
-            .map(|shard| shard.fields());
+        let fields = shards.open(span.shard, span.shape, false).map(|shard| shard.fields());
         let loaded = self.load_span(shards, span, &mut content);
         let records = ordered_records(&[located], &content).filter(|_| loaded.is_ok());
         for record in records.iter().flatten() {
@@ -80,12 +75,7 @@ impl Ranges {
         keeps: impl FnMut(&Point) -> bool,
     ) -> u64 {
         let start = audit.ranks.start;
-        let records: Vec<Record> = audit
-            .members
-            .iter()
-            .filter(keeps)
-            .map(Record::from)
-            .collect();
+        let records: Vec<Record> = audit.members.iter().filter(keeps).map(Record::from).collect();
         if let Some(located) = self.tree.at(start) {
             let rebuild = Rebuild::of_span(located.span, &records, self.shape);
             self.replace(shards, start, &rebuild);

@@ -68,13 +68,7 @@ mod tests {
             let by_score = Cut::by_score(score.as_bytes(), side, number);
             assert_eq!(by_score, Some(Cut::Score { score: 2.0, after }));
             let by_member = Cut::by_member(member.as_bytes(), side);
-            assert_eq!(
-                by_member,
-                Some(Cut::Member {
-                    member: b"a",
-                    after
-                })
-            );
+            assert_eq!(by_member, Some(Cut::Member { member: b"a", after }));
         }
         for bad in ["nan", "((1", "[1"] {
             assert_eq!(Cut::by_score(bad.as_bytes(), Side::Min, number), None);

@@ -130,9 +130,7 @@ impl Ranges {
         located: Located,
         mut edits: &[Edit],
     ) -> Result<()> {
-        let shard = plan
-            .shards
-            .open(located.span.shard, located.span.shape, true)?;
+        let shard = plan.shards.open(located.span.shard, located.span.shape, true)?;
         let pages = &located.span.pages;
         let (mut patches, mut fill) = (Patches::new(), Fill::Even);
         let (mut bytes, mut spare) = (Bytes::new(), Bytes::new());
@@ -161,22 +159,16 @@ impl Ranges {
     ) -> Result<()> {
         let (old, shape) = (&located.span.pages, self.shape);
         let weigh = |new: &Range<usize>| {
-            new.clone()
-                .map(|page| shape.weight(plan.pages.get(page, 0).0))
-                .sum::<usize>()
+            new.clone().map(|page| shape.weight(plan.pages.get(page, 0).0)).sum::<usize>()
         };
         let gained: usize = patches.iter().map(|(_, new)| weigh(new)).sum();
-        let lost: usize = patches
-            .iter()
-            .map(|&(index, _)| shape.weight(old[index]))
-            .sum();
+        let lost: usize = patches.iter().map(|&(index, _)| shape.weight(old[index])).sum();
         let is_emptied = gained == 0 && patches.len() == old.len();
         let overflows = gained > lost && shape.total_weight(old) + gained - lost > FULL;
         // The server never makes a hash compact again, so one with an oversized page is replaced.
         let is_reusable = located.span.shape == shape && !shape.is_oversized(old[0]);
         if is_reusable && !is_emptied && !overflows {
-            plan.steps
-                .push((located.start, Step::Patch(shard, patches)));
+            plan.steps.push((located.start, Step::Patch(shard, patches)));
             return Ok(());
         }
         let (mut content, mut bytes) = (Pages::default(), Bytes::new());
@@ -192,8 +184,7 @@ impl Ranges {
         }
         let rebuild =
             Rebuild::new(&[located], &content, shape, fill).ok_or_else(|| shard.fault())?;
-        plan.steps
-            .push((located.start, Step::Rebuild(Box::new(rebuild))));
+        plan.steps.push((located.start, Step::Rebuild(Box::new(rebuild))));
         Ok(())
     }
 
@@ -218,11 +209,7 @@ impl Ranges {
                 is_thinner |= successor.is_some_and(|page| page.count < old.count);
             }
             let splits = patches.iter().any(|patch| patch.1.len() > 1);
-            let mut taken = if splits {
-                slots_kept(&span.pages, patches)
-            } else {
-                0
-            };
+            let mut taken = if splits { slots_kept(&span.pages, patches) } else { 0 };
             // From the back, so that indexes stay right; emptied pages first, so that there is room.
             let mut emptied = 0;
             for (index, _) in patches.iter().rev().filter(|patch| patch.1.is_empty()) {
@@ -233,19 +220,12 @@ impl Ranges {
                 emptied -= usize::from(new.is_empty());
                 for (nth, new) in new.clone().enumerate() {
                     let at = index - emptied + nth;
-                    let slot = if nth == 0 {
-                        span.pages[at].slot
-                    } else {
-                        taken.trailing_ones() as u8
-                    };
+                    let slot =
+                        if nth == 0 { span.pages[at].slot } else { taken.trailing_ones() as u8 };
                     let (page, bytes) = pages.get(new, slot);
                     shard.store(page, bytes);
                     taken |= 1 << slot;
-                    if nth == 0 {
-                        span.pages[at] = page
-                    } else {
-                        span.pages.insert(at, page)
-                    }
+                    if nth == 0 { span.pages[at] = page } else { span.pages.insert(at, page) }
                 }
             }
             shrank = is_lighter || (is_thinner && shape.is_sparse(&span.pages));
@@ -257,11 +237,7 @@ impl Ranges {
 impl<'s, S: Store> Plan<'s, S> {
     fn new(shards: Shards<'s, S>) -> Self {
         let (pages, steps) = Default::default();
-        Self {
-            shards,
-            pages,
-            steps,
-        }
+        Self { shards, pages, steps }
     }
 }
 

@@ -11,12 +11,7 @@ impl Ranges {
     pub fn save(&self, out: &mut Vec<u8>) {
         write_varint(self.shard_count() as u64, out);
         for located in self.spans_over(0..self.len()) {
-            let Span {
-                lower,
-                shard,
-                shape,
-                pages,
-            } = located.span;
+            let Span { lower, shard, shape, pages } = located.span;
             // The low bytes of a round score are zero, and a varint drops high ones.
             write_varint(lower.score.to_bits().swap_bytes(), out);
             write_bytes(&lower.member, out);
@@ -37,9 +32,7 @@ impl Ranges {
     pub fn load(reader: &mut Reader, limits: Limits) -> Option<Self> {
         let mut ranges = Self::new(limits);
         let spans = reader.list(load_span)?;
-        let ordered = spans
-            .first()
-            .is_none_or(|first| first.lower == Bound::lowest())
+        let ordered = spans.first().is_none_or(|first| first.lower == Bound::lowest())
             && spans.is_sorted_by(|low, high| low.lower.point() < high.lower.point());
         let used = spans.iter().map(|span| span.shard).collect();
         ranges.numbers =
@@ -67,17 +60,7 @@ fn load_span(reader: &mut Reader) -> Option<Span> {
         if !free || count == 0 || bytes < records.into() {
             return None;
         }
-        span.pages
-            .try_push(Page {
-                slot,
-                count,
-                gone_before,
-                gone_after,
-                bytes,
-            })
-            .ok()?;
+        span.pages.try_push(Page { slot, count, gone_before, gone_after, bytes }).ok()?;
     }
-    (1..=FULL)
-        .contains(&span.shape.total_weight(&span.pages))
-        .then_some(span)
+    (1..=FULL).contains(&span.shape.total_weight(&span.pages)).then_some(span)
 }

@@ -47,12 +47,7 @@ pub struct Ranges {
 impl Ranges {
     pub fn new(limits: Limits) -> Self {
         let (tree, numbers) = Default::default();
-        Self {
-            limits,
-            shape: Shape::new(limits),
-            tree,
-            numbers,
-        }
+        Self { limits, shape: Shape::new(limits), tree, numbers }
     }
 
     /// A shard that was made under other limits is rebuilt at its next write.

@@ -13,16 +13,11 @@ pub struct Numbers {
 impl Numbers {
     /// `None` unless `used` and `free` together are each number from 0 up, once.
     pub fn restore(mut used: Vec<u32>, free: Vec<u32>) -> Option<Self> {
-        let limit = used
-            .iter()
-            .max()
-            .map_or(Some(0), |top| top.checked_add(1))?;
+        let limit = used.iter().max().map_or(Some(0), |top| top.checked_add(1))?;
         used.extend(&free);
         used.sort_unstable();
         let free = free.into_iter().collect();
-        used.into_iter()
-            .eq(0..limit)
-            .then_some(Self { limit, free })
+        used.into_iter().eq(0..limit).then_some(Self { limit, free })
     }
 
     pub fn limit(&self) -> u32 {

@@ -91,11 +91,7 @@ impl Mark {
         let score = match head >> 4 {
             form @ 0..=INTEGER => {
                 let step = take(&mut rest, form)? as i64 as f64;
-                if form == 0 {
-                    self.score
-                } else {
-                    self.score + step
-                }
+                if form == 0 { self.score } else { self.score + step }
             }
             FLOAT => f64::from_bits(take(&mut rest, 8)?),
             form => {

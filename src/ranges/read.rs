@@ -34,15 +34,9 @@ impl Ranges {
             Cut::Start => return Ok(0),
             Cut::End => return Ok(self.len()),
             Cut::Member { member, after } => return self.count_by_member(shards, member, after),
-            Cut::Score {
-                score,
-                after: false,
-            } if score == f64::NEG_INFINITY => return Ok(0),
+            Cut::Score { score, after: false } if score == f64::NEG_INFINITY => return Ok(0),
             Cut::Score { score, after: true } if score == f64::INFINITY => return Ok(self.len()),
-            Cut::Score {
-                score,
-                after: false,
-            } => score,
+            Cut::Score { score, after: false } => score,
             Cut::Score { score, after: true } => score.next_up(),
         };
         Ok(self.position(shards, Point { score, member: b"" })?.0)
@@ -57,9 +51,7 @@ impl Ranges {
     ) -> Result<()> {
         // A header may claim any count, so little is reserved on its word.
         out.reserve(ranks.end.saturating_sub(ranks.start).min(4096) as usize);
-        self.visit(shards, ranks, |record| {
-            record.with_point(|point| out.push(point))
-        })
+        self.visit(shards, ranks, |record| record.with_point(|point| out.push(point)))
     }
 
     fn visit(
@@ -210,11 +202,7 @@ pub(super) fn search<S: Store>(
             low = index + 1;
             low
         } else {
-            return Ok(Place {
-                page: index,
-                mark,
-                found,
-            });
+            return Ok(Place { page: index, mark, found });
         };
         // A guess is seldom off by more than a page.
         index = guess.take().map_or(low.midpoint(high), |_| neighbour);

@@ -68,11 +68,7 @@ impl Rebuild {
             load += weight;
             rank += usize::from(page.count);
         }
-        Self {
-            replaces,
-            pages,
-            spans,
-        }
+        Self { replaces, pages, spans }
     }
 }
 
@@ -109,9 +105,7 @@ impl Ranges {
         for (lower, run) in &rebuild.spans {
             let number = self.numbers.take();
             shards.delete(number);
-            let mut shard = shards
-                .open(number, self.shape, true)
-                .expect("an absent key opens");
+            let mut shard = shards.open(number, self.shape, true).expect("an absent key opens");
             let pages = run.clone().zip(0..).map(|(index, slot)| {
                 let (page, bytes) = rebuild.pages.get(index, slot);
                 shard.store(page, bytes);
@@ -131,11 +125,7 @@ impl Ranges {
 
     /// Lets the first span take any point, after the one before it has gone.
     pub(super) fn open_lowest_bound(&mut self) {
-        if self
-            .tree
-            .first_lower()
-            .is_some_and(|lower| *lower != Bound::lowest())
-        {
+        if self.tree.first_lower().is_some_and(|lower| *lower != Bound::lowest()) {
             self.tree.modify(0, |span| span.lower = Bound::lowest());
         }
     }

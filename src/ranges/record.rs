@@ -76,8 +76,7 @@ impl Record<'_> {
 
     pub fn with_point<R>(&self, visit: impl FnOnce(Point) -> R) -> R {
         let score = self.score;
-        self.member
-            .with_bytes(|member| visit(Point { score, member }))
+        self.member.with_bytes(|member| visit(Point { score, member }))
     }
 
     pub fn precedes(&self, other: &Record) -> bool {
@@ -95,11 +94,7 @@ impl<'a> Probe<'a> {
             }
             _ => (0, 0..0),
         };
-        Self {
-            point,
-            number,
-            peers,
-        }
+        Self { point, number, peers }
     }
 
     /// As [`Record::compare`].

@@ -32,11 +32,7 @@ impl Shape {
     pub fn new(limits: Limits) -> Self {
         // A limit of zero allows no compact shard at all, so there is nothing to keep within.
         let within = |limit: usize, most: u8| {
-            if limit == 0 {
-                most
-            } else {
-                limit.min(most.into()) as u8
-            }
+            if limit == 0 { most } else { limit.min(most.into()) as u8 }
         };
         Self::of(
             within(limits.max_value(), u8::MAX),
@@ -47,12 +43,7 @@ impl Shape {
 
     fn of(piece_bytes: u8, shard_pieces: u8, byte_weight: u16) -> Self {
         let piece_weight = FULL.div_ceil(shard_pieces.into()) as u32;
-        Self {
-            piece_bytes,
-            shard_pieces,
-            byte_weight,
-            piece_weight,
-        }
+        Self { piece_bytes, shard_pieces, byte_weight, piece_weight }
     }
 
     pub fn save(self, out: &mut Vec<u8>) {
@@ -87,11 +78,7 @@ impl Shape {
 
     /// The length at which `page` is cut into pieces.
     pub fn piece_bytes(self, page: Page) -> usize {
-        if self.is_oversized(page) {
-            usize::MAX
-        } else {
-            self.piece_bytes.into()
-        }
+        if self.is_oversized(page) { usize::MAX } else { self.piece_bytes.into() }
     }
 
     pub fn pieces(self, page: Page) -> usize {

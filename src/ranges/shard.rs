@@ -32,12 +32,7 @@ impl<'s, S: Store> Shards<'s, S> {
     pub(super) fn open(self, number: u32, shape: Shape, writable: bool) -> Result<Shard<'s, S>> {
         let hash = self.store.hash(&self.name(number), writable);
         let hash = hash.ok_or_else(|| self.damaged(number))?;
-        Ok(Shard {
-            shards: self,
-            number,
-            hash,
-            shape,
-        })
+        Ok(Shard { shards: self, number, hash, shape })
     }
 
     /// Deletes the shard, whatever type its key has.

@@ -62,10 +62,7 @@ impl Span {
 impl Bound {
     /// The bound of the first span: nothing sorts before it.
     pub fn lowest() -> Self {
-        Self {
-            score: f64::NEG_INFINITY,
-            member: Box::default(),
-        }
+        Self { score: f64::NEG_INFINITY, member: Box::default() }
     }
 
     /// The shortest bound above `below` that is not above `above`, which must follow it.
@@ -85,23 +82,14 @@ impl Bound {
     }
 
     pub fn point(&self) -> Point<'_> {
-        Point {
-            score: self.score,
-            member: &self.member,
-        }
+        Point { score: self.score, member: &self.member }
     }
 }
 
 impl Page {
     pub fn new(slot: u8, count: u8, bytes: usize) -> Self {
         let bytes = bytes.try_into().unwrap_or(u16::MAX);
-        Self {
-            slot,
-            count,
-            gone_before: 0,
-            gone_after: 0,
-            bytes,
-        }
+        Self { slot, count, gone_before: 0, gone_after: 0, bytes }
     }
 
     /// The number that names the hash field with the page's piece number `piece`.

@@ -23,14 +23,7 @@ impl<'a> Splice<'a> {
     pub fn new(old: &'a [u8], old_count: u8, mark: Mark, new: &'a mut Bytes) -> Self {
         new.clear();
         new.extend_from_slice(&old[..mark.offset]);
-        Self {
-            old,
-            old_count,
-            mark,
-            new,
-            count: mark.records.into(),
-            last_score: mark.score,
-        }
+        Self { old, old_count, mark, new, count: mark.records.into(), last_score: mark.score }
     }
 
     pub fn is_at_end(&self) -> bool {

@@ -26,26 +26,13 @@ impl Subject {
     }
 
     fn parts(&mut self) -> (&mut Ranges, Shards<'_, Memory>) {
-        (
-            &mut self.ranges,
-            Shards {
-                store: &self.memory,
-                stem: &self.stem,
-            },
-        )
+        (&mut self.ranges, Shards { store: &self.memory, stem: &self.stem })
     }
 
     fn edit(&mut self, leave: &Model, arrive: &Model) -> Result<()> {
-        let both = leave
-            .iter()
-            .map(|it| (it, false))
-            .chain(arrive.iter().map(|it| (it, true)));
-        let mut edits: Vec<_> = both
-            .map(|(it, insert)| Edit {
-                point: point(it),
-                insert,
-            })
-            .collect();
+        let both = leave.iter().map(|it| (it, false)).chain(arrive.iter().map(|it| (it, true)));
+        let mut edits: Vec<_> =
+            both.map(|(it, insert)| Edit { point: point(it), insert }).collect();
         let (ranges, shards) = self.parts();
         let mut plan = ranges.plan(shards, &mut edits)?;
         ranges.commit(&mut plan);
@@ -94,34 +81,22 @@ impl Subject {
         let fields: usize = shards.values().map(|hash| hash.len()).sum();
         assert_eq!(fields, pieces.sum());
         assert_eq!(shards.len(), ranges.shard_count());
-        let (entries, bytes) = (
-            ranges.limits.max_fields() as usize,
-            ranges.limits.max_value(),
-        );
+        let (entries, bytes) = (ranges.limits.max_fields() as usize, ranges.limits.max_value());
         for hash in shards.values() {
             let is_giant =
                 |value: &Vec<u8>| hash.len() == 1 && value.len() > entries.min(128) * bytes;
             assert!(hash.len() <= entries);
-            assert!(
-                hash.values()
-                    .all(|value| value.len() <= bytes || is_giant(value))
-            );
+            assert!(hash.values().all(|value| value.len() <= bytes || is_giant(value)));
         }
     }
 }
 
 fn point((score, member): &(f64, Vec<u8>)) -> Point<'_> {
-    Point {
-        score: *score,
-        member,
-    }
+    Point { score: *score, member }
 }
 
 fn owned(entries: &Members) -> Model {
-    entries
-        .iter()
-        .map(|it| (it.score, it.member.to_vec()))
-        .collect()
+    entries.iter().map(|it| (it.score, it.member.to_vec())).collect()
 }
 
 fn any_entry(rng: &mut Rng, step: usize) -> (f64, Vec<u8>) {
@@ -146,11 +121,8 @@ fn write(rng: &mut Rng, step: usize, subjects: &mut [Subject], model: &mut Model
     let size = [1, 1, 2, 5, 60][rng.usize(..5)];
     let growing = step % 600 < 300;
     if !growing && rng.u32(..3) == 0 {
-        let start = [
-            0,
-            rng.usize(..=model.len()),
-            model.len().saturating_sub(size),
-        ][rng.usize(..3)];
+        let start =
+            [0, rng.usize(..=model.len()), model.len().saturating_sub(size)][rng.usize(..3)];
         let end = model.len().min(start + size);
         let expected: Model = model.drain(start..end).collect();
         for subject in subjects {
@@ -205,9 +177,7 @@ fn ranges_agree_with_a_sorted_list_and_with_a_copy_that_is_reloaded() {
 #[test]
 fn rising_scores_fill_shards_and_thinning_out_merges_them() {
     let mut subject = Subject::new(512, 64);
-    let mut model: Model = (0..20_000)
-        .map(|id| (id.into(), id.to_string().into()))
-        .collect();
+    let mut model: Model = (0..20_000).map(|id| (id.into(), id.to_string().into())).collect();
     for entry in &model {
         subject.edit(&vec![], &vec![entry.clone()]).unwrap();
     }
@@ -218,11 +188,7 @@ fn rising_scores_fill_shards_and_thinning_out_merges_them() {
         subject.edit(&vec![entry], &vec![]).unwrap();
     }
     subject.assert_holds(&model);
-    assert!(
-        subject.ranges.shard_count() <= 20,
-        "{}",
-        subject.ranges.shard_count()
-    );
+    assert!(subject.ranges.shard_count() <= 20, "{}", subject.ranges.shard_count());
 }
 
 #[test]
@@ -250,19 +216,13 @@ fn garbage_in_a_shard_fails_a_write_whole_and_never_spoils_the_header() {
         for hash in subject.memory.0.borrow_mut().values_mut() {
             for value in hash.values_mut() {
                 let at = rng.usize(..value.len() * 4);
-                value
-                    .get_mut(at)
-                    .into_iter()
-                    .for_each(|byte| *byte = rng.u8(..));
+                value.get_mut(at).into_iter().for_each(|byte| *byte = rng.u8(..));
             }
         }
         rng.shuffle(&mut model);
         for (step, entry) in model.into_iter().take(60).enumerate() {
             let before = subject.saved();
-            if subject
-                .edit(&vec![entry], &vec![any_entry(&mut rng, step)])
-                .is_err()
-            {
+            if subject.edit(&vec![entry], &vec![any_entry(&mut rng, step)]).is_err() {
                 assert_eq!(subject.saved(), before);
                 failures += 1;
             }

@@ -148,9 +148,7 @@ impl<'t> Located<'t> {
 
     /// Whether `point` sorts before the next span.
     pub fn reaches(&self, point: Point) -> bool {
-        !self
-            .next
-            .is_some_and(|branch| branch.starts_by(Key::of(point), point))
+        !self.next.is_some_and(|branch| branch.starts_by(Key::of(point), point))
     }
 }
 
@@ -266,14 +264,9 @@ impl Branch {
 impl Key {
     #[inline]
     fn of(Point { score, member }: Point) -> Self {
-        let shifted = member
-            .iter()
-            .zip((0..8).rev())
-            .map(|(&byte, place)| u64::from(byte) << (8 * place));
-        Self {
-            score,
-            prefix: shifted.sum(),
-        }
+        let shifted =
+            member.iter().zip((0..8).rev()).map(|(&byte, place)| u64::from(byte) << (8 * place));
+        Self { score, prefix: shifted.sum() }
     }
 }
 
@@ -294,10 +287,7 @@ mod tests {
     use crate::table::Limits;
 
     fn span(key: u16, count: u8) -> Span {
-        let lower = Bound {
-            score: f64::from(key / 50),
-            member: key.to_be_bytes().into(),
-        };
+        let lower = Bound { score: f64::from(key / 50), member: key.to_be_bytes().into() };
         let page = Page::new(0, count, 1);
         Span {
             lower,

@@ -30,10 +30,7 @@ impl Ranges {
         out: &mut Members,
     ) -> Result<Option<Trim>> {
         let (rank, count) = (ranks.start, ranks.end - ranks.start);
-        let Some(located) = self
-            .tree
-            .at(rank)
-            .filter(|_| rank == 0 || ranks.end == self.len())
+        let Some(located) = self.tree.at(rank).filter(|_| rank == 0 || ranks.end == self.len())
         else {
             return Ok(None);
         };
@@ -62,11 +59,7 @@ impl Ranges {
             let last = span.pages.len() - 1;
             let page = &mut span.pages[if rank == 0 { 0 } else { last }];
             page.count -= count;
-            *if rank == 0 {
-                &mut page.gone_before
-            } else {
-                &mut page.gone_after
-            } += count;
+            *if rank == 0 { &mut page.gone_before } else { &mut page.gone_after } += count;
         });
     }
 }

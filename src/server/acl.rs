@@ -76,11 +76,7 @@ impl Ctx {
             }
             Caller::Server | Caller::Unknown => None,
         };
-        Rights {
-            is_limited: !matches!(caller, Caller::Server),
-            user,
-            _ctx: self,
-        }
+        Rights { is_limited: !matches!(caller, Caller::Server), user, _ctx: self }
     }
 }
 

@@ -82,11 +82,7 @@ impl Ctx {
             api!(RedisModule_Call)(self.raw, command.as_ptr(), format.as_ptr(), start, len)
         };
         NonNull::new(reply)
-            .map(|raw| CallReply {
-                raw,
-                is_root: true,
-                lifetime: PhantomData,
-            })
+            .map(|raw| CallReply { raw, is_root: true, lifetime: PhantomData })
             .filter(|reply| !reply.is(raw::REDISMODULE_REPLY_ERROR))
             .ok_or_else(|| Error::Refused(command.to_str().unwrap_or_default()))
     }

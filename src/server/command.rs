@@ -80,11 +80,7 @@ impl Access {
             Self::Inspect => ("readonly", "read", RO),
             Self::Audit => ("may-replicate", "write", RO | ACCESS),
             Self::Read => ("readonly", "read", RO | ACCESS),
-            Self::Insert => (
-                "write deny-oom",
-                "write",
-                RW | raw::REDISMODULE_CMD_KEY_INSERT,
-            ),
+            Self::Insert => ("write deny-oom", "write", RW | raw::REDISMODULE_CMD_KEY_INSERT),
             Self::Write => ("write deny-oom", "write", RW | UPDATE),
             Self::ReadWrite => ("write deny-oom", "write", RW | ACCESS | UPDATE),
             Self::Adjust => ("write", "write", RW | UPDATE),
@@ -156,11 +152,7 @@ impl Arena {
         let describe = |argument: &Argument| raw::RedisModuleCommandArg {
             name: self.text(&argument.name),
             type_: argument.kind as u32,
-            key_spec_index: if argument.kind == ArgumentKind::Key {
-                0
-            } else {
-                -1
-            },
+            key_spec_index: if argument.kind == ArgumentKind::Key { 0 } else { -1 },
             token: argument.token.map_or(ptr::null(), |token| self.text(token)),
             flags: (u32::from(argument.optional) * raw::REDISMODULE_CMD_ARG_OPTIONAL
                 + u32::from(argument.multiple) * raw::REDISMODULE_CMD_ARG_MULTIPLE)
@@ -177,11 +169,7 @@ impl Ctx {
     pub fn register_command(&self, spec: &CommandSpec) -> bool {
         let mut arena = Arena::default();
         let (flags, categories, key_flags) = spec.access.flags();
-        let (flag, speed) = if spec.fast {
-            (" fast", "fast")
-        } else {
-            ("", "slow")
-        };
+        let (flag, speed) = if spec.fast { (" fast", "fast") } else { ("", "slow") };
         let key = c_int::from(key_flags != 0);
         let name = arena.text(&spec.name.to_lowercase());
         let flags = arena.text(&format!("{flags}{flag}"));
@@ -207,11 +195,7 @@ impl Ctx {
             history: ptr::null_mut(),
             tips: ptr::null(),
             arity: spec.arity,
-            key_specs: if key_flags == 0 {
-                ptr::null_mut()
-            } else {
-                key_specs.as_mut_ptr()
-            },
+            key_specs: if key_flags == 0 { ptr::null_mut() } else { key_specs.as_mut_ptr() },
             args: arena.list(spec.arguments),
         };
         // SAFETY: everything that is pointed to outlives these calls, which copy it.

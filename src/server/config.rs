@@ -19,19 +19,11 @@ pub struct Setting {
 
 impl Setting {
     pub const fn count(name: &'static CStr, default: u32, range: RangeInclusive<u32>) -> Self {
-        Self {
-            name,
-            range,
-            is_bytes: false,
-            value: AtomicU32::new(default),
-        }
+        Self { name, range, is_bytes: false, value: AtomicU32::new(default) }
     }
 
     pub const fn bytes(name: &'static CStr, default: u32, range: RangeInclusive<u32>) -> Self {
-        Self {
-            is_bytes: true,
-            ..Self::count(name, default, range)
-        }
+        Self { is_bytes: true, ..Self::count(name, default, range) }
     }
 
     pub fn get(&self) -> u32 {
@@ -51,9 +43,7 @@ extern "C" fn set(
     _error: *mut *mut raw::RedisModuleString,
 ) -> c_int {
     // SAFETY: `setting` is the static that was registered. The server has checked the range.
-    unsafe { &*setting.cast::<Setting>() }
-        .value
-        .store(value as u32, Relaxed);
+    unsafe { &*setting.cast::<Setting>() }.value.store(value as u32, Relaxed);
     OK
 }
 
@@ -66,11 +56,7 @@ impl Ctx {
                 self.raw,
                 setting.name.as_ptr(),
                 setting.get().into(),
-                if setting.is_bytes {
-                    raw::REDISMODULE_CONFIG_MEMORY
-                } else {
-                    0
-                },
+                if setting.is_bytes { raw::REDISMODULE_CONFIG_MEMORY } else { 0 },
                 (*setting.range.start()).into(),
                 (*setting.range.end()).into(),
                 Some(get),

@@ -38,21 +38,14 @@ impl Ctx {
     /// # Safety
     /// `raw` is live, and this is the main thread, for as long as the result exists.
     pub(super) unsafe fn from_raw(raw: *mut raw::RedisModuleCtx) -> Self {
-        Self {
-            raw,
-            flags: OnceCell::new(),
-            now: OnceCell::new(),
-            uses: Cell::new(None),
-        }
+        Self { raw, flags: OnceCell::new(), now: OnceCell::new(), uses: Cell::new(None) }
     }
 
     /// Makes the module's own context, once, while loading.
     pub(super) fn detach(&self) {
         // SAFETY: see the module's notes. The new context is never freed.
-        DETACHED.store(
-            unsafe { api!(RedisModule_GetDetachedThreadSafeContext)(self.raw) },
-            Relaxed,
-        );
+        DETACHED
+            .store(unsafe { api!(RedisModule_GetDetachedThreadSafeContext)(self.raw) }, Relaxed);
     }
 
     /// # Safety
@@ -187,19 +180,15 @@ impl Ctx {
         command: &CStr,
         arguments: impl IntoIterator<Item = A>,
     ) {
-        let arguments: Vec<_> = arguments
-            .into_iter()
-            .map(|bytes| Str::new(bytes.as_ref()))
-            .collect();
+        let arguments: Vec<_> =
+            arguments.into_iter().map(|bytes| Str::new(bytes.as_ref())).collect();
         // SAFETY: `v` takes an array of strings and its length; `Str` is one such pointer.
         let status = unsafe {
             let (start, len) = (arguments.as_ptr(), arguments.len());
             api!(RedisModule_Replicate)(self.raw, command.as_ptr(), c"v".as_ptr(), start, len)
         };
         if status != OK {
-            log_warning(format_args!(
-                "cannot replicate {command:?}: it must not be renamed"
-            ));
+            log_warning(format_args!("cannot replicate {command:?}: it must not be renamed"));
         }
     }
 

@@ -107,15 +107,9 @@ unsafe fn borrow<T>(value: *const c_void) -> ManuallyDrop<Arc<T>> {
 
 /// Hands a new value to the server, or logs why there is none.
 fn lend_or_log<T>(action: &str, name: &[u8], make: impl FnOnce() -> Result<Arc<T>>) -> *mut c_void {
-    let log = |error: &Error| {
-        log_warning(format_args!(
-            "cannot {action} {}: {error}",
-            Quoted::new(name)
-        ))
-    };
-    guard(|| make().inspect_err(log).ok())
-        .flatten()
-        .map_or(ptr::null_mut(), lend)
+    let log =
+        |error: &Error| log_warning(format_args!("cannot {action} {}: {error}", Quoted::new(name)));
+    guard(|| make().inspect_err(log).ok()).flatten().map_or(ptr::null_mut(), lend)
 }
 
 extern "C" fn load<T: DataType>(io: *mut raw::RedisModuleIO, version: c_int) -> *mut c_void {
@@ -123,13 +117,7 @@ extern "C" fn load<T: DataType>(io: *mut raw::RedisModuleIO, version: c_int) -> 
     let (ctx, place) = unsafe {
         let name = api!(RedisModule_GetKeyNameFromIO)(io);
         let name = if name.is_null() { &[] } else { bytes_of(name) };
-        (
-            Ctx::detached(),
-            Place {
-                db: Db(api!(RedisModule_GetDbIdFromIO)(io)),
-                name,
-            },
-        )
+        (Ctx::detached(), Place { db: Db(api!(RedisModule_GetDbIdFromIO)(io)), name })
     };
     lend_or_log("load", place.name, || {
         if version as u32 > T::VERSION {
@@ -213,10 +201,7 @@ unsafe fn source<'a>(key: *mut raw::RedisModuleKeyOptCtx) -> Place<'a> {
     // SAFETY: as the caller promises.
     unsafe {
         let name = bytes_of(api!(RedisModule_GetKeyNameFromOptCtx)(key));
-        Place {
-            db: Db(api!(RedisModule_GetDbIdFromOptCtx)(key)),
-            name,
-        }
+        Place { db: Db(api!(RedisModule_GetDbIdFromOptCtx)(key)), name }
     }
 }
 
@@ -233,10 +218,7 @@ extern "C" fn copy<T: DataType>(
     // SAFETY: `COPY` runs on the main thread, and passes a value of our type and both names.
     let (ctx, value, from, to) = unsafe {
         let name = bytes_of(api!(RedisModule_GetToKeyNameFromOptCtx)(key));
-        let to = Place {
-            db: Db(api!(RedisModule_GetToDbIdFromOptCtx)(key)),
-            name,
-        };
+        let to = Place { db: Db(api!(RedisModule_GetToDbIdFromOptCtx)(key)), name };
         (Ctx::detached(), borrow::<T>(value), source(key), to)
     };
     lend_or_log("copy", from.name, || value.copy(&ctx, from, to))

@@ -39,11 +39,7 @@ impl Ctx {
         let last_class = raw::REDISMODULE_NOTIFY_STREAM;
         let all =
             (last_class * 2 - raw::REDISMODULE_NOTIFY_GENERIC) | raw::REDISMODULE_NOTIFY_MODULE;
-        let classes = if has_post_jobs() {
-            raw::REDISMODULE_NOTIFY_EVICTED
-        } else {
-            all
-        };
+        let classes = if has_post_jobs() { raw::REDISMODULE_NOTIFY_EVICTED } else { all };
         let ids = [
             raw::REDISMODULE_EVENT_FLUSHDB,
             raw::REDISMODULE_EVENT_SWAPDB,
@@ -71,12 +67,7 @@ impl Ctx {
         // SAFETY: the job gets back the function that is passed as its data.
         unsafe {
             if let Some(add) = raw::RedisModule_AddPostNotificationJob {
-                add(
-                    self.raw,
-                    Some(call_back),
-                    E::safe_point as *mut c_void,
-                    None,
-                );
+                add(self.raw, Some(call_back), E::safe_point as *mut c_void, None);
             }
         }
     }
@@ -90,12 +81,7 @@ impl Ctx {
 
 extern "C" fn call_back(_ctx: *mut raw::RedisModuleCtx, work: *mut c_void) {
     // SAFETY: jobs and timers run on the main thread, and their data is a `fn(&Ctx)`.
-    let (ctx, work) = unsafe {
-        (
-            Ctx::detached(),
-            mem::transmute::<*mut c_void, fn(&Ctx)>(work),
-        )
-    };
+    let (ctx, work) = unsafe { (Ctx::detached(), mem::transmute::<*mut c_void, fn(&Ctx)>(work)) };
     guard(|| work(&ctx));
 }
 

@@ -55,11 +55,7 @@ impl Ctx {
     pub fn open(&self, name: &Str, mode: Mode) -> Key<'_> {
         // SAFETY: the key takes its own reference to `name`.
         let raw = unsafe { api!(RedisModule_OpenKey)(self.raw, name.raw(), mode as c_int) };
-        Key {
-            raw,
-            parting_uses: None,
-            lifetime: PhantomData,
-        }
+        Key { raw, parting_uses: None, lifetime: PhantomData }
     }
 
     #[inline]
@@ -127,10 +123,8 @@ impl Store for Ctx {
     ) -> ArrayVec<Option<Key<'_>>, N> {
         // With nothing else between two lookups, the processor starts one while the last waits.
         let names: ArrayVec<_, N> = names.iter().map(|name| Str::new(name)).collect();
-        let keys: ArrayVec<_, N> = names
-            .iter()
-            .map(|name| self.open_shard(name, writable))
-            .collect();
+        let keys: ArrayVec<_, N> =
+            names.iter().map(|name| self.open_shard(name, writable)).collect();
         keys.into_iter().map(Key::into_hash).collect()
     }
 
@@ -140,9 +134,7 @@ impl Store for Ctx {
 
     fn hash_fields(&self, name: &[u8], visit: &mut dyn FnMut(&[u8])) -> Result<()> {
         let reply = self.call(c"HKEYS", &[name])?;
-        reply
-            .elements()
-            .for_each(|field| visit(field.bytes().unwrap_or_default()));
+        reply.elements().for_each(|field| visit(field.bytes().unwrap_or_default()));
         Ok(())
     }
 }
@@ -204,11 +196,7 @@ impl HashKey for Key<'_> {
             // SAFETY: `visitor` is the one passed below. The strings are live for this call, and
             // only a set's members come without a value.
             unsafe {
-                let value = if value.is_null() {
-                    &[]
-                } else {
-                    bytes_of(value)
-                };
+                let value = if value.is_null() { &[] } else { bytes_of(value) };
                 (*visitor.cast::<Visitor>()).visit(bytes_of(field), value);
             }
         }
@@ -230,10 +218,7 @@ struct Visitor<'a> {
 
 impl<'a> Visitor<'a> {
     fn new(visit: &'a mut dyn FnMut(&[u8], &[u8])) -> Self {
-        Self {
-            visit,
-            panicked: false,
-        }
+        Self { visit, panicked: false }
     }
 
     fn visit(&mut self, name: &[u8], value: &[u8]) {

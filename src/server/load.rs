@@ -21,9 +21,7 @@ const OPTIONS: u32 = raw::REDISMODULE_OPTIONS_HANDLE_IO_ERRORS
 
 /// The crate's version as `MODULE LIST` shows it: 1.2.3 is 10203.
 fn version() -> c_int {
-    env!("CARGO_PKG_VERSION")
-        .split('.')
-        .fold(0, |sum, part| sum * 100 + part.parse().unwrap_or(0))
+    env!("CARGO_PKG_VERSION").split('.').fold(0, |sum, part| sum * 100 + part.parse().unwrap_or(0))
 }
 
 #[unsafe(export_name = "RedisModule_OnLoad")]

@@ -21,11 +21,7 @@ impl Store for Memory {
     type Hash<'a> = MemoryHash<'a>;
 
     fn hash(&self, name: &[u8], writable: bool) -> Option<MemoryHash<'_>> {
-        Some(MemoryHash {
-            memory: self,
-            name: name.to_vec(),
-            writable,
-        })
+        Some(MemoryHash { memory: self, name: name.to_vec(), writable })
     }
 
     fn delete(&self, name: &[u8]) {
@@ -33,9 +29,7 @@ impl Store for Memory {
     }
 
     fn hash_fields(&self, name: &[u8], visit: &mut dyn FnMut(&[u8])) -> Result<()> {
-        self.hash(name, false)
-            .unwrap()
-            .for_each(&mut |field, _| visit(field));
+        self.hash(name, false).unwrap().for_each(&mut |field, _| visit(field));
         Ok(())
     }
 }
@@ -56,11 +50,7 @@ impl HashKey for MemoryHash<'_> {
     type Value = Vec<u8>;
 
     fn len(&self) -> usize {
-        self.memory
-            .0
-            .borrow()
-            .get(&self.name)
-            .map_or(0, Fields::len)
+        self.memory.0.borrow().get(&self.name).map_or(0, Fields::len)
     }
 
     fn text(bytes: &[u8]) -> Vec<u8> {
@@ -84,9 +74,7 @@ impl HashKey for MemoryHash<'_> {
 
     fn rewrite<'a>(&mut self, new: impl Iterator<Item = (&'a [u8], &'a [u8])>) {
         self.change(|fields| {
-            *fields = new
-                .map(|(field, value)| (field.to_vec(), value.to_vec()))
-                .collect()
+            *fields = new.map(|(field, value)| (field.to_vec(), value.to_vec())).collect()
         });
     }
 

@@ -14,10 +14,7 @@ unsafe extern "C" {
 pub fn parse_range_end(text: &[u8]) -> Option<f64> {
     let text = CString::new(text.split(|&byte| byte == 0).next()?).ok()?;
     // Hex and leading spaces are for servers that parse with the C library; Valkey 9 does not.
-    let needs_c_library = text
-        .to_bytes()
-        .iter()
-        .any(|&byte| byte <= b' ' || byte | 32 == b'x');
+    let needs_c_library = text.to_bytes().iter().any(|&byte| byte <= b' ' || byte | 32 == b'x');
     if needs_c_library && Str::new(b"0x1").to_double().is_none() {
         return None;
     }
@@ -31,10 +28,7 @@ impl Str {
     pub fn from_double(value: f64) -> Self {
         // SAFETY: without a context the new string is ours to free.
         let string = unsafe {
-            Self::adopt(api!(RedisModule_CreateStringFromDouble)(
-                ptr::null_mut(),
-                value,
-            ))
+            Self::adopt(api!(RedisModule_CreateStringFromDouble)(ptr::null_mut(), value))
         };
         string.expect("the server's allocator never returns null")
     }

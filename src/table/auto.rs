@@ -28,21 +28,12 @@ pub struct Auto<'a, S: Store> {
 impl<'a, S: Store> Auto<'a, S> {
     #[inline]
     pub fn new(store: &'a S, stem: &'a Stem, table: &'a mut Table, writable: bool) -> Self {
-        Self {
-            store,
-            stem,
-            table,
-            writable,
-            open_ids: SmallVec::new(),
-            open: SmallVec::new(),
-        }
+        Self { store, stem, table, writable, open_ids: SmallVec::new(), open: SmallVec::new() }
     }
 
     /// The shard that holds `field`, if any does, and the entry's deadline.
     pub fn locate(&mut self, field: &[u8]) -> Result<Option<(ShardId, Option<Deadline>)>> {
-        self.find(Field::new(field, &mut Bytes::new()), |cell| {
-            Some(cell.deadline)
-        })
+        self.find(Field::new(field, &mut Bytes::new()), |cell| Some(cell.deadline))
     }
 
     /// The name of the shard that holds `field`, if any does.
@@ -73,10 +64,8 @@ impl<'a, S: Store> Auto<'a, S> {
 
     #[inline]
     fn open_shard(&mut self, id: ShardId) -> Result<usize> {
-        let hash = self
-            .store
-            .hash(&self.stem.shard(id), self.writable)
-            .ok_or_else(|| self.damaged(id))?;
+        let hash =
+            self.store.hash(&self.stem.shard(id), self.writable).ok_or_else(|| self.damaged(id))?;
         self.admit(id, hash.len(), hash)
     }
 
@@ -118,10 +107,8 @@ impl<'a, S: Store> Auto<'a, S> {
         }
         let names: ArrayVec<_, AT_ONCE> = ids.iter().map(|&id| self.stem.shard(id)).collect();
         let hashes = self.store.hashes(&names, self.writable);
-        let lens: ArrayVec<_, AT_ONCE> = hashes
-            .iter()
-            .map(|hash| hash.as_ref().map_or(0, HashKey::len))
-            .collect();
+        let lens: ArrayVec<_, AT_ONCE> =
+            hashes.iter().map(|hash| hash.as_ref().map_or(0, HashKey::len)).collect();
         for ((id, hash), len) in ids.into_iter().zip(hashes).zip(lens) {
             self.admit(id, len, hash.ok_or_else(|| self.damaged(id))?)?;
         }
@@ -135,10 +122,7 @@ impl<'a, S: Store> Auto<'a, S> {
 
     #[inline]
     pub(super) fn shard_of(&self, series: Series, field: Field) -> ShardId {
-        ShardId {
-            series,
-            index: self.table.directory(series).index_of(field.placement()),
-        }
+        ShardId { series, index: self.table.directory(series).index_of(field.placement()) }
     }
 
     #[inline]
@@ -173,12 +157,8 @@ impl<'a, S: Store> Auto<'a, S> {
 
     #[inline]
     fn item(&mut self, field: Field) -> Result<Option<Item>> {
-        let read = |cell: Cell| {
-            Some(Item {
-                value: cell.value.to_bytes()?,
-                deadline: cell.deadline,
-            })
-        };
+        let read =
+            |cell: Cell| Some(Item { value: cell.value.to_bytes()?, deadline: cell.deadline });
         Ok(self.find(field, read)?.map(|(_, item)| item))
     }
 
@@ -193,10 +173,8 @@ impl<'a, S: Store> Auto<'a, S> {
     #[inline]
     fn set(&mut self, field: Field, cell: Option<Cell>) -> Result<bool> {
         let limits = self.table.limits;
-        let (compact, wide) = (
-            self.shard_of(Series::Compact, field),
-            self.shard_of(Series::Wide, field),
-        );
+        let (compact, wide) =
+            (self.shard_of(Series::Compact, field), self.shard_of(Series::Wide, field));
         let in_compact = cell.filter(|cell| self.fits_compact(compact, field, *cell));
         let in_wide = cell.filter(|_| in_compact.is_none());
 
@@ -218,11 +196,7 @@ impl<'a, S: Store> Auto<'a, S> {
         // A command that changes nothing is not replicated, so it must not resize either.
         if existed || cell.is_some() {
             if matches!(field, Field::Id(_))
-                && self
-                    .table
-                    .compact
-                    .stats(compact.index)
-                    .has_outgrown_its_shape()
+                && self.table.compact.stats(compact.index).has_outgrown_its_shape()
             {
                 _ = self.reshape(compact);
             }
@@ -235,22 +209,14 @@ impl<'a, S: Store> Auto<'a, S> {
         let mut shard = self.shard(self.shard_of(Series::Wide, field))?;
         let (mut name, mut value) = (Bytes::new(), Bytes::new());
         let value = cell.map(|cell| cell.encode(&mut value));
-        Ok(shard.set_wide(
-            field.whole_name(&mut name),
-            value,
-            cell.and_then(|cell| cell.deadline),
-        ))
+        Ok(shard.set_wide(field.whole_name(&mut name), value, cell.and_then(|cell| cell.deadline)))
     }
 }
 
 /// Hands an entry to a visitor as the user's bytes.
 #[inline]
 pub(super) fn unpack(Entry { field, cell }: Entry, visit: Visit) -> Option<()> {
-    visit(
-        field.unpack(&mut Bytes::new())?,
-        cell.value.unpack(&mut Bytes::new())?,
-        cell.deadline,
-    );
+    visit(field.unpack(&mut Bytes::new())?, cell.value.unpack(&mut Bytes::new())?, cell.deadline);
     Some(())
 }
 
@@ -278,9 +244,7 @@ impl<S: Store> Entries for Auto<'_, S> {
                 .map(|(field, buffer)| Field::new(field, buffer))
                 .collect();
             self.open_together(&fields)?;
-            fields
-                .iter()
-                .try_for_each(|field| self.item(*field).map(&mut *visit))?;
+            fields.iter().try_for_each(|field| self.item(*field).map(&mut *visit))?;
         }
         Ok(())
     }
@@ -291,9 +255,7 @@ impl<S: Store> Entries for Auto<'_, S> {
 
     fn for_each(&mut self, visit: Visit) -> Result<()> {
         let shards: Vec<_> = self.table.shards().collect();
-        shards
-            .into_iter()
-            .try_for_each(|(shard, _)| self.walk(shard, |entry| unpack(entry, visit)))
+        shards.into_iter().try_for_each(|(shard, _)| self.walk(shard, |entry| unpack(entry, visit)))
     }
 
     fn pick(&mut self, ranks: &[u64], visit: Visit) -> Result<()> {
@@ -319,20 +281,14 @@ impl<S: Store> EntriesMut for Auto<'_, S> {
 
     fn put(&mut self, field: &[u8], value: &[u8], deadline: Option<Deadline>) -> Result<bool> {
         let (mut packed_field, mut packed_value) = (Bytes::new(), Bytes::new());
-        let cell = Cell {
-            value: Value::new(value, &mut packed_value),
-            deadline,
-        };
+        let cell = Cell { value: Value::new(value, &mut packed_value), deadline };
         Ok(!self.set(Field::new(field, &mut packed_field), Some(cell))?)
     }
 
     fn add(&mut self, member: &[u8]) -> Result<bool> {
         let mut buffer = Bytes::new();
         let field = Field::new(member, &mut buffer);
-        let cell = Cell {
-            value: Value::Packed(b""),
-            deadline: None,
-        };
+        let cell = Cell { value: Value::Packed(b""), deadline: None };
         let id = self.shard_of(Series::Compact, field);
         // Text that can only be in its compact shard needs no search before it is written.
         if let Field::Text { packed, .. } = field

@@ -18,8 +18,7 @@ impl<S: Store> Auto<'_, S> {
         if !stay_open {
             // Then each pass opens a shard once, however many of the fields it holds.
             fields.sort_by_cached_key(|field| {
-                self.shard_of(Series::Compact, Field::new(field, &mut Bytes::new()))
-                    .index
+                self.shard_of(Series::Compact, Field::new(field, &mut Bytes::new())).index
             });
         }
         for chunk in fields.chunks(AT_ONCE) {
@@ -30,9 +29,7 @@ impl<S: Store> Auto<'_, S> {
             if !stay_open {
                 self.open_for(chunk, false)?;
             }
-            chunk
-                .iter()
-                .try_for_each(|field| self.remove(field).map(drop))?;
+            chunk.iter().try_for_each(|field| self.remove(field).map(drop))?;
         }
         Ok(())
     }
@@ -43,9 +40,8 @@ impl<S: Store> Auto<'_, S> {
         }
         let mut buffers: [Bytes; AT_ONCE] = Default::default();
         let pairs = fields.iter().zip(&mut buffers);
-        let fields: ArrayVec<_, AT_ONCE> = pairs
-            .map(|(field, buffer)| Field::new(field, buffer))
-            .collect();
+        let fields: ArrayVec<_, AT_ONCE> =
+            pairs.map(|(field, buffer)| Field::new(field, buffer)).collect();
         self.open_together(&fields)
     }
 }

@@ -91,19 +91,14 @@ impl<S: Store> Auto<'_, S> {
         if id.series == Series::Wide {
             let is_compact = |found: (ShardId, _)| found.0.series == Series::Compact;
             (salvage.entries).retain(|field, _| {
-                !self
-                    .locate(field)
-                    .is_ok_and(|found| found.is_some_and(is_compact))
+                !self.locate(field).is_ok_and(|found| found.is_some_and(is_compact))
             });
         }
         let mut buffers = vec![(Bytes::new(), Bytes::new()); salvage.entries.len()];
         let entries: Vec<_> = (salvage.entries.iter().zip(&mut buffers))
             .map(|((field, (value, deadline)), buffers)| Entry {
                 field: Field::new(field, &mut buffers.0),
-                cell: Cell {
-                    value: Value::new(value, &mut buffers.1),
-                    deadline: *deadline,
-                },
+                cell: Cell { value: Value::new(value, &mut buffers.1), deadline: *deadline },
             })
             .collect();
 
@@ -114,9 +109,7 @@ impl<S: Store> Auto<'_, S> {
         directory.set_stats(id.index, Stats { fields, ..before });
         let outcome = self.lay_out(id.series, len, &[id.index], &entries);
         if outcome.is_err() {
-            self.table
-                .directory_mut(id.series)
-                .set_stats(id.index, before);
+            self.table.directory_mut(id.series).set_stats(id.index, before);
         }
         self.close_all();
         outcome

@@ -74,12 +74,7 @@ pub fn get<H: HashKey, R>(
 pub fn verify<H: HashKey>(shard: &mut Shard<H>, field: Field) -> Option<()> {
     if let Field::Id(id) = field {
         if let Some((bucket, _)) = shard.position.bucket(id) {
-            read_bucket(
-                shard.position,
-                bucket,
-                shard.get(Name::Bucket(bucket)),
-                &mut Rows::new(),
-            )?;
+            read_bucket(shard.position, bucket, shard.get(Name::Bucket(bucket)), &mut Rows::new())?;
         }
         read_block(shard.position, shard.block(id), &mut Rows::new())?;
     }
@@ -131,9 +126,7 @@ fn set_by_bucket<H: HashKey>(
     }
     let mut rows = Rows::new();
     read_bucket(position, bucket, stored.as_deref(), &mut rows)?;
-    let relative = rows
-        .iter()
-        .position(|row| (row.key ^ key) >> position.shape.key_bits() == 0);
+    let relative = rows.iter().position(|row| (row.key ^ key) >> position.shape.key_bits() == 0);
     let is_alone = match relative {
         Some(row) => rows[row].key == key,
         None => !shard.has_block(id),
@@ -190,14 +183,8 @@ fn set_in_block<H: HashKey>(
     let existed = replace(&mut rows, key, cell) || was_spilled;
     if existed || cell.is_some() {
         let mut sink = |name, value: Option<&[u8]>| shard.set(name, value);
-        let spilled = write_block(
-            position,
-            id,
-            &mut rows,
-            spilled & !(1 << key),
-            limits,
-            &mut sink,
-        );
+        let spilled =
+            write_block(position, id, &mut rows, spilled & !(1 << key), limits, &mut sink);
         if was_spilled && spilled >> key & 1 == 0 {
             sink(position.spill(id), None);
         }
@@ -215,9 +202,8 @@ fn edit<H: HashKey>(
     limits: Limits,
 ) -> Option<bool> {
     let mut new = Bytes::new();
-    let existed = old
-        .edit(stored, key, cell, &mut new)
-        .filter(|_| new.len() <= limits.max_block())?;
+    let existed =
+        old.edit(stored, key, cell, &mut new).filter(|_| new.len() <= limits.max_block())?;
     shard.set(name, Some(&new));
     Some(existed)
 }
@@ -275,10 +261,7 @@ fn replace<'a>(rows: &mut Rows<'a>, key: i64, cell: Option<Cell<'a>>) -> bool {
 
 /// Takes out the row with this key, so that a write disturbs no other entry; or else the last.
 fn shed<'a>(rows: &mut Rows<'a>, key: i64) -> Option<Row<'a>> {
-    let row = rows
-        .iter()
-        .position(|row| row.key == key)
-        .or(rows.len().checked_sub(1))?;
+    let row = rows.iter().position(|row| row.key == key).or(rows.len().checked_sub(1))?;
     Some(rows.remove(row))
 }
 
@@ -297,20 +280,14 @@ pub fn write_block(
     loop {
         block::write_block(rows, spilled, &mut bytes);
         let is_long = bytes.len() > limits.max_block();
-        let Some(row) = is_long
-            .then(|| shed(rows, position.shape.key(id)))
-            .flatten()
-        else {
+        let Some(row) = is_long.then(|| shed(rows, position.shape.key(id))).flatten() else {
             break;
         };
         spilled |= 1 << row.key;
         spills.push(row);
         bytes.clear();
     }
-    sink(
-        position.block(id),
-        (!rows.is_empty() || spilled != 0).then_some(&bytes),
-    );
+    sink(position.block(id), (!rows.is_empty() || spilled != 0).then_some(&bytes));
     for row in &spills {
         let name = position.spill(position.shape.neighbour(id, row.key));
         sink(name, Some(row.cell.encode(&mut Bytes::new())));
@@ -334,13 +311,9 @@ pub fn write_bucket(
         let Some(row) = is_long.then(|| shed(rows, key)).flatten() else {
             break;
         };
-        let id = position
-            .id_in_bucket(bucket, row.key)
-            .expect("rows are checked when they are read");
-        let mut alone = Rows::from_iter([Row {
-            key: position.shape.key(id),
-            ..row
-        }]);
+        let id =
+            position.id_in_bucket(bucket, row.key).expect("rows are checked when they are read");
+        let mut alone = Rows::from_iter([Row { key: position.shape.key(id), ..row }]);
         write_block(position, id, &mut alone, 0, limits, sink);
         bytes.clear();
     }

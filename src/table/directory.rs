@@ -106,24 +106,14 @@ impl Directory {
             for number in [stats.entries, stats.fields, stats.bytes] {
                 write_varint(number, out);
             }
-            out.extend([
-                stats.planned,
-                stats.has_blocks.into(),
-                stats.shape.to_byte(),
-            ]);
+            out.extend([stats.planned, stats.has_blocks.into(), stats.shape.to_byte()]);
             write_varint(self.deadline(index).map_or(0, Deadline::get), out);
         }
     }
 
     pub fn read(reader: &mut Reader) -> Option<Self> {
-        let mut directory = Self {
-            merge_delay: reader.byte()?,
-            ..Self::default()
-        };
-        for index in 0..reader
-            .varint()
-            .filter(|count| *count <= Self::MOST_SHARDS)?
-        {
+        let mut directory = Self { merge_delay: reader.byte()?, ..Self::default() };
+        for index in 0..reader.varint().filter(|count| *count <= Self::MOST_SHARDS)? {
             let stats = Stats {
                 entries: reader.varint()?,
                 fields: reader.varint()?,
@@ -170,11 +160,7 @@ impl Directory {
     #[inline]
     pub fn index_of(&self, hash: u32) -> u32 {
         let mask = self.len().next_power_of_two() - 1;
-        if hash & mask < self.len() {
-            hash & mask
-        } else {
-            hash & mask >> 1
-        }
+        if hash & mask < self.len() { hash & mask } else { hash & mask >> 1 }
     }
 
     #[inline]
@@ -195,16 +181,8 @@ impl Directory {
     /// Whether one shard fewer would still be at most half full.
     #[inline]
     pub fn is_underfull(&self, target: Load) -> bool {
-        let Load {
-            entries,
-            fields,
-            bytes,
-        } = self.total;
-        let doubled = Load {
-            entries: entries * 2,
-            fields: fields * 2,
-            bytes: bytes * 2,
-        };
+        let Load { entries, fields, bytes } = self.total;
+        let doubled = Load { entries: entries * 2, fields: fields * 2, bytes: bytes * 2 };
         self.len() > 1 && !doubled.exceeds(target, self.len() - 1)
     }
 
@@ -263,10 +241,8 @@ impl Directory {
 
     #[inline]
     pub fn recent(&self, index: u32, name: Name) -> Option<&[u8]> {
-        let recent = self
-            .recent
-            .as_deref()
-            .filter(|recent| recent.index == index && recent.name == name)?;
+        let recent =
+            self.recent.as_deref().filter(|recent| recent.index == index && recent.name == name)?;
         Some(&recent.value)
     }
 
@@ -282,11 +258,7 @@ impl Directory {
                 recent.value.extend_from_slice(value);
             }
             (Some(value), recent) => {
-                *recent = Some(Box::new(Recent {
-                    index,
-                    name,
-                    value: value.into(),
-                }))
+                *recent = Some(Box::new(Recent { index, name, value: value.into() }))
             }
         }
     }
@@ -295,8 +267,7 @@ impl Directory {
     pub fn note_deadline(&mut self, index: u32, deadline: Option<Deadline>) {
         if deadline.is_some() {
             let index = index as usize;
-            self.deadlines
-                .resize(self.deadlines.len().max(index + 1), None);
+            self.deadlines.resize(self.deadlines.len().max(index + 1), None);
             self.deadlines[index] = Deadline::earlier(self.deadlines[index], deadline);
             self.earliest = Deadline::earlier(self.earliest, deadline);
         }

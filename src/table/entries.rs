@@ -27,9 +27,7 @@ pub trait Entries {
 
     /// Visits the entry of each field in turn, or `None`.
     fn get_each(&mut self, fields: &[&[u8]], visit: &mut dyn FnMut(Option<Item>)) -> Result<()> {
-        fields
-            .iter()
-            .try_for_each(|field| self.get(field).map(&mut *visit))
+        fields.iter().try_for_each(|field| self.get(field).map(&mut *visit))
     }
 
     /// Visits about `count` entries from `cursor` on, with the guarantee of `HSCAN`, and returns

@@ -40,12 +40,8 @@ impl Limits {
 
     pub fn read(reader: &mut Reader) -> Option<Self> {
         Some(Self {
-            shard_bytes: reader
-                .varint()
-                .filter(|bytes| Self::SHARD_BYTES.contains(bytes))?,
-            max_fields: reader
-                .varint()
-                .filter(|fields| *fields <= Self::MOST_FIELDS)?,
+            shard_bytes: reader.varint().filter(|bytes| Self::SHARD_BYTES.contains(bytes))?,
+            max_fields: reader.varint().filter(|fields| *fields <= Self::MOST_FIELDS)?,
             max_value: reader.byte()?,
         })
     }
@@ -83,11 +79,7 @@ impl Limits {
             // Under a low limit on fields, more bytes than this would overflow the buckets.
             let bytes = bytes.min(fields * 4).max(64);
             let most = (u64::from(self.shard_bytes) / 36).min(fields / 4);
-            Load {
-                bytes,
-                fields: most.max(1),
-                entries: bytes / 6,
-            }
+            Load { bytes, fields: most.max(1), entries: bytes / 6 }
         } else {
             Load {
                 bytes: bytes * 64,

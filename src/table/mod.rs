@@ -43,11 +43,7 @@ pub struct Table {
 
 impl Table {
     pub fn new(limits: Limits) -> Self {
-        Self {
-            limits,
-            compact: Directory::default(),
-            wide: Directory::default(),
-        }
+        Self { limits, compact: Directory::default(), wide: Directory::default() }
     }
 
     pub fn write(&self, out: &mut Vec<u8>) {
@@ -74,28 +70,22 @@ impl Table {
     }
 
     pub fn extents(&self) -> [Extent; 2] {
-        self.directories().map(|(series, directory)| Extent {
-            series,
-            shards: directory.len(),
-        })
+        self.directories().map(|(series, directory)| Extent { series, shards: directory.len() })
     }
 
     /// Each shard that should exist, with its number of entries.
     pub fn shards(&self) -> impl Iterator<Item = (ShardId, u32)> {
-        self.directories()
-            .into_iter()
-            .flat_map(|(series, directory)| {
-                (0..directory.len())
-                    .map(move |index| (ShardId { series, index }, directory.stats(index).entries))
-                    .filter(|(_, entries)| *entries > 0)
-            })
+        self.directories().into_iter().flat_map(|(series, directory)| {
+            (0..directory.len())
+                .map(move |index| (ShardId { series, index }, directory.stats(index).entries))
+                .filter(|(_, entries)| *entries > 0)
+        })
     }
 
     /// Forgets the entries of a shard that is gone.
     pub fn write_off(&mut self, shard: ShardId) {
         if shard.series < Series::Range && shard.index < self.directory(shard.series).len() {
-            self.directory_mut(shard.series)
-                .reset(shard.index, Default::default(), None);
+            self.directory_mut(shard.series).reset(shard.index, Default::default(), None);
         }
     }
 
@@ -109,19 +99,11 @@ impl Table {
 
     #[inline]
     fn directory(&self, series: Series) -> &Directory {
-        if series == Series::Compact {
-            &self.compact
-        } else {
-            &self.wide
-        }
+        if series == Series::Compact { &self.compact } else { &self.wide }
     }
 
     #[inline]
     fn directory_mut(&mut self, series: Series) -> &mut Directory {
-        if series == Series::Compact {
-            &mut self.compact
-        } else {
-            &mut self.wide
-        }
+        if series == Series::Compact { &mut self.compact } else { &mut self.wide }
     }
 }

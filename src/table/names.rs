@@ -20,9 +20,7 @@ pub struct CollectionId([u8; 10]);
 impl CollectionId {
     /// Takes six bits from each of the first bytes of a digest.
     pub fn from_digest(digest: &[u8; 32]) -> Self {
-        Self(std::array::from_fn(|at| {
-            DIGITS[usize::from(digest[at]) % DIGITS.len()]
-        }))
+        Self(std::array::from_fn(|at| DIGITS[usize::from(digest[at]) % DIGITS.len()]))
     }
 }
 
@@ -47,10 +45,7 @@ impl Tag {
     }
 
     pub fn from_bytes(bytes: [u8; 3]) -> Option<Self> {
-        bytes
-            .iter()
-            .all(u8::is_ascii_alphanumeric)
-            .then_some(Self(bytes))
+        bytes.iter().all(u8::is_ascii_alphanumeric).then_some(Self(bytes))
     }
 
     pub fn bytes(self) -> [u8; 3] {
@@ -114,10 +109,7 @@ impl ShardId {
             [b'o', index @ ..] => (Series::Old, index),
             index => (Series::Compact, index),
         };
-        Some(Self {
-            series,
-            index: number::parse(index)?.try_into().ok()?,
-        })
+        Some(Self { series, index: number::parse(index)?.try_into().ok()? })
     }
 }
 

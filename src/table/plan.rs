@@ -69,10 +69,7 @@ impl<'a> Plan<'a> {
 
     fn add_whole(&mut self, Entry { field, cell }: Entry) {
         let buffers = &mut (Bytes::new(), Bytes::new());
-        let (name, value) = (
-            field.whole_name(&mut buffers.0),
-            cell.encode(&mut buffers.1),
-        );
+        let (name, value) = (field.whole_name(&mut buffers.0), cell.encode(&mut buffers.1));
         self.add_field(name, value, Stats::weight(name, value));
         self.count(cell);
     }
@@ -93,10 +90,7 @@ impl<'a> Plan<'a> {
             if has_room {
                 self.count(cell)
             } else {
-                self.overflow.push(Entry {
-                    field: Field::Id(id),
-                    cell,
-                })
+                self.overflow.push(Entry { field: Field::Id(id), cell })
             }
         }
         has_room
@@ -104,32 +98,15 @@ impl<'a> Plan<'a> {
 
     fn add_ids(&mut self, position: Position, ids: &[IdEntry<'a>], limits: Limits) {
         let cut_bits = cut_bits(ids, limits);
-        let shape = Shape {
-            cut_bits,
-            bucket_bits: 0,
-        };
+        let shape = Shape { cut_bits, bucket_bits: 0 };
         let mut blocks: Vec<_> = blocks_of(ids, shape).collect();
         let is_lone = |block: &&[IdEntry]| matches!(block, [(_, cell)] if fits_bucket(*cell));
-        let mut lone: Vec<_> = blocks
-            .iter()
-            .copied()
-            .filter(is_lone)
-            .map(|block| block[0])
-            .collect();
+        let mut lone: Vec<_> =
+            blocks.iter().copied().filter(is_lone).map(|block| block[0]).collect();
         let is_sparse = lone.len() >= 4 && lone.len() * 2 > blocks.len();
-        let bucket_bits = if is_sparse {
-            bucket_bits(position, &lone, limits)
-        } else {
-            0
-        };
-        self.stats.shape = Shape {
-            cut_bits,
-            bucket_bits,
-        };
-        let position = Position {
-            shape: self.stats.shape,
-            ..position
-        };
+        let bucket_bits = if is_sparse { bucket_bits(position, &lone, limits) } else { 0 };
+        self.stats.shape = Shape { cut_bits, bucket_bits };
+        let position = Position { shape: self.stats.shape, ..position };
 
         if is_sparse {
             blocks.retain(|block| !is_lone(block));
@@ -142,10 +119,7 @@ impl<'a> Plan<'a> {
                 if self.admit(members, limits) {
                     let mut rows = members
                         .iter()
-                        .map(|member| Row {
-                            key: bucket_of(member).1,
-                            cell: member.1,
-                        })
+                        .map(|member| Row { key: bucket_of(member).1, cell: member.1 })
                         .collect();
                     let (bucket, key) = bucket_of(&members[0]);
                     write_bucket(
@@ -192,36 +166,23 @@ fn blocks_of<'a, 'b>(
 }
 
 fn rows_of<'a>(block: &[IdEntry<'a>], shape: Shape) -> Rows<'a> {
-    block
-        .iter()
-        .map(|&(id, cell)| Row {
-            key: shape.key(id),
-            cell,
-        })
-        .collect()
+    block.iter().map(|&(id, cell)| Row { key: shape.key(id), cell }).collect()
 }
 
 /// The number of cuts that leads to the fewest fields, going by a few groups. Of two that tie,
 /// the one with fewer spills.
 fn cut_bits(ids: &[IdEntry], limits: Limits) -> u8 {
     let groups = || blocks_of(ids, Shape::default()).filter(|group| group.len() > 1);
-    let sample: Vec<_> = groups()
-        .step_by(groups().count().div_ceil(6).max(1))
-        .collect();
+    let sample: Vec<_> = groups().step_by(groups().count().div_ceil(6).max(1)).collect();
     let (mut best, mut bytes) = ((usize::MAX, 0), Bytes::new());
     for cut_bits in 0..=Id::SLOT_BITS as u8 {
-        let shape = Shape {
-            cut_bits,
-            bucket_bits: 0,
-        };
+        let shape = Shape { cut_bits, bucket_bits: 0 };
         let (mut blocks, mut spills) = (0, 0);
         for block in sample.iter().flat_map(|group| blocks_of(group, shape)) {
             bytes.clear();
             block::write_block(&rows_of(block, shape), 0, &mut bytes);
             blocks += 1;
-            spills += block
-                .len()
-                .saturating_sub(block.len() * limits.max_block() / bytes.len());
+            spills += block.len().saturating_sub(block.len() * limits.max_block() / bytes.len());
         }
         if blocks + spills <= best.0 {
             best = (blocks + spills, cut_bits);
@@ -240,9 +201,6 @@ fn bucket_bits(position: Position, lone: &[IdEntry], limits: Limits) -> u8 {
         (key + cell.value.len().saturating_sub(1) + cell.deadline.map_or(0, |_| 4)).max(2)
     };
     let wanted = (2 * lone.iter().map(bytes).sum::<usize>()).div_ceil(limits.max_block());
-    let most = (limits.max_fields() / 4)
-        .max(2)
-        .ilog2()
-        .min(MAX_BUCKET_BITS.into());
+    let most = (limits.max_fields() / 4).max(2).ilog2().min(MAX_BUCKET_BITS.into());
     wanted.next_power_of_two().ilog2().clamp(1, most) as u8
 }

@@ -26,11 +26,7 @@ impl Shape {
     }
 
     pub fn from_byte(byte: u8) -> Option<Self> {
-        Some(Self {
-            cut_bits: byte >> 4,
-            bucket_bits: byte & 0xF,
-        })
-        .filter(|shape| {
+        Some(Self { cut_bits: byte >> 4, bucket_bits: byte & 0xF }).filter(|shape| {
             u32::from(shape.cut_bits) <= Id::SLOT_BITS && shape.bucket_bits <= MAX_BUCKET_BITS
         })
     }
@@ -49,10 +45,7 @@ impl Shape {
 
     /// The id with this key in the block of `id`.
     pub fn neighbour(self, id: Id, key: i64) -> Id {
-        Id {
-            slot: id.slot - self.key(id) as u8 + key as u8,
-            ..id
-        }
+        Id { slot: id.slot - self.key(id) as u8 + key as u8, ..id }
     }
 }
 
@@ -70,11 +63,7 @@ impl Position {
     pub fn new(index: u32, shards: u32, shape: Shape) -> Self {
         let level = shards.ilog2();
         let is_split = index % (1 << level) < shards - (1 << level);
-        Self {
-            index,
-            depth: level + u32::from(is_split),
-            shape,
-        }
+        Self { index, depth: level + u32::from(is_split), shape }
     }
 
     pub fn owns(self, field: Field) -> bool {
@@ -94,22 +83,12 @@ impl Position {
     fn id_in_block(self, rest: u64, negative: bool, key: i64) -> Option<Id> {
         let Shape { cut_bits, .. } = self.shape;
         let slot = (rest as u8 % (1 << cut_bits)) << self.shape.key_bits() | key as u8;
-        Id::rebuild(
-            rest >> cut_bits,
-            self.depth,
-            self.index.into(),
-            negative,
-            slot,
-        )
-        .filter(|_| key >> self.shape.key_bits() == 0)
+        Id::rebuild(rest >> cut_bits, self.depth, self.index.into(), negative, slot)
+            .filter(|_| key >> self.shape.key_bits() == 0)
     }
 
     pub fn spill(self, id: Id) -> Name<'static> {
-        Name::Spill {
-            rest: id.hash >> self.depth,
-            negative: id.negative,
-            slot: id.slot,
-        }
+        Name::Spill { rest: id.hash >> self.depth, negative: id.negative, slot: id.slot }
     }
 
     /// The bucket for `id` and its key there, if the shard has buckets. The keys of ids that
@@ -118,19 +97,13 @@ impl Position {
     pub fn bucket(self, id: Id) -> Option<(u8, i64)> {
         let (rest, bits) = (id.hash >> self.depth, self.shape.bucket_bits);
         let key = (rest >> bits << Id::SLOT_BITS) as i64 | i64::from(id.slot);
-        (bits > 0).then_some((
-            rest as u8 % (1 << bits),
-            if id.negative { !key } else { key },
-        ))
+        (bits > 0).then_some((rest as u8 % (1 << bits), if id.negative { !key } else { key }))
     }
 
     /// The reverse of `bucket`.
     #[inline]
     pub fn id_in_bucket(self, bucket: u8, key: i64) -> Option<Id> {
-        let (stored, bits) = (
-            if key < 0 { !key } else { key } as u64,
-            self.shape.bucket_bits,
-        );
+        let (stored, bits) = (if key < 0 { !key } else { key } as u64, self.shape.bucket_bits);
         let low = u64::from(bucket) << self.depth | u64::from(self.index);
         Id::rebuild(
             stored >> Id::SLOT_BITS,
@@ -154,10 +127,7 @@ impl Position {
             let mut rows = Rows::new();
             block.read_rows(&mut rows)?;
             rows.iter().try_for_each(|row| {
-                visit(Entry {
-                    field: Field::Id(id_of(row.key)?),
-                    cell: row.cell,
-                })
+                visit(Entry { field: Field::Id(id_of(row.key)?), cell: row.cell })
             })
         };
         let field = if series == Series::Wide {
@@ -165,17 +135,9 @@ impl Position {
         } else {
             match Name::decode(name)? {
                 Name::Text(packed) => Field::text(packed),
-                Name::Spill {
-                    rest,
-                    negative,
-                    slot,
-                } => Field::Id(Id::rebuild(
-                    rest,
-                    self.depth,
-                    self.index.into(),
-                    negative,
-                    slot,
-                )?),
+                Name::Spill { rest, negative, slot } => {
+                    Field::Id(Id::rebuild(rest, self.depth, self.index.into(), negative, slot)?)
+                }
                 Name::Block { rest, negative } => {
                     return each_row(Block::read_block(value)?, &|key| {
                         self.id_in_block(rest, negative, key)
@@ -188,10 +150,7 @@ impl Position {
                 }
             }
         };
-        visit(Entry {
-            field,
-            cell: Cell::decode(value).filter(|_| self.owns(field))?,
-        })
+        visit(Entry { field, cell: Cell::decode(value).filter(|_| self.owns(field))? })
     }
 }
 

@@ -9,22 +9,18 @@ use crate::server::Store;
 impl Table {
     /// The first shard after `after` that may hold an entry that has expired by `now`.
     pub fn next_due(&self, after: Option<ShardId>, now: u64) -> Option<ShardId> {
-        self.directories()
-            .into_iter()
-            .find_map(|(series, directory)| {
-                let first = match after {
-                    Some(after) if after.series > series => return None,
-                    Some(after) if after.series == series => after.index + 1,
-                    _ => 0,
-                };
-                (first..directory.len())
-                    .find(|&index| {
-                        directory
-                            .deadline(index)
-                            .is_some_and(|deadline| deadline.has_passed(now))
-                    })
-                    .map(|index| ShardId { series, index })
-            })
+        self.directories().into_iter().find_map(|(series, directory)| {
+            let first = match after {
+                Some(after) if after.series > series => return None,
+                Some(after) if after.series == series => after.index + 1,
+                _ => 0,
+            };
+            (first..directory.len())
+                .find(|&index| {
+                    directory.deadline(index).is_some_and(|deadline| deadline.has_passed(now))
+                })
+                .map(|index| ShardId { series, index })
+        })
     }
 
     /// Makes `earliest` as late as the shards allow. It takes time in the number of shards.
@@ -44,10 +40,7 @@ impl<S: Store> Auto<'_, S> {
         }
         let (mut expired, mut earliest) = (0, None);
         let mut is_live = |entry: &Entry| {
-            let is_live = !entry
-                .cell
-                .deadline
-                .is_some_and(|deadline| deadline.has_passed(now));
+            let is_live = !entry.cell.deadline.is_some_and(|deadline| deadline.has_passed(now));
             expired += u64::from(!is_live);
             earliest = Deadline::earlier(earliest, entry.cell.deadline.filter(|_| is_live));
             is_live
@@ -62,9 +55,7 @@ impl<S: Store> Auto<'_, S> {
                 Some(())
             })?;
             let mut shard = self.shard(id)?;
-            names
-                .iter()
-                .for_each(|name| _ = shard.set_wide(name, None, None));
+            names.iter().for_each(|name| _ = shard.set_wide(name, None, None));
         } else {
             let snapshot = self.snapshot(id)?;
             let mut entries = self.entries_of(&snapshot)?;

@@ -72,10 +72,7 @@ impl<S: Store> Auto<'_, S> {
         let directory = self.table.directory(series);
         let child = directory.len() - 1;
         let pair = [Directory::parent(child), child];
-        let fields = directory
-            .stats(pair[0])
-            .fields
-            .saturating_add(directory.stats(child).fields);
+        let fields = directory.stats(pair[0]).fields.saturating_add(directory.stats(child).fields);
         if series == Series::Compact && !self.table.limits.has_room(fields) {
             return Ok(false);
         }
@@ -100,11 +97,7 @@ impl<S: Store> Auto<'_, S> {
     /// As `reshare`, copying only the values that change shard, and one at a time.
     fn move_singly(&mut self, len: u32, [parent, child]: [ShardId; 2]) -> Result<()> {
         let is_split = child.index < len;
-        let (from, to) = if is_split {
-            (parent, child)
-        } else {
-            (child, parent)
-        };
+        let (from, to) = if is_split { (parent, child) } else { (child, parent) };
         self.shard(from)?;
         self.shard(to)?;
         let target = Position::new(to.index, len, Default::default());
@@ -116,9 +109,7 @@ impl<S: Store> Auto<'_, S> {
             let mut source = self.shard(from)?;
             let value = source.get_whole(name);
             source.set_wide(name, None, None);
-            let deadline = value
-                .as_deref()
-                .and_then(|value| Cell::decode(value)?.deadline);
+            let deadline = value.as_deref().and_then(|value| Cell::decode(value)?.deadline);
             self.shard(to)?.set_wide(name, value.as_deref(), deadline);
         }
         self.table.wide.truncate(len);
@@ -129,12 +120,7 @@ impl<S: Store> Auto<'_, S> {
     #[cold]
     pub(super) fn reshape(&mut self, id: ShardId) -> Result<()> {
         let snapshot = self.snapshot(id)?;
-        self.lay_out(
-            id.series,
-            self.table.compact.len(),
-            &[id.index],
-            &self.entries_of(&snapshot)?,
-        )
+        self.lay_out(id.series, self.table.compact.len(), &[id.index], &self.entries_of(&snapshot)?)
     }
 
     pub(super) fn snapshot(&mut self, id: ShardId) -> Result<Snapshot> {
@@ -142,22 +128,12 @@ impl<S: Store> Auto<'_, S> {
         let stats = shard.stats();
         let mut fields =
             Batch::with_capacity(shard.hash().len() * 2, stats.bytes.min(1 << 20) as usize);
-        shard
-            .hash()
-            .for_each(&mut |name, value| fields.push_pair(name, value));
-        Ok(Snapshot {
-            id,
-            position: shard.position,
-            fields,
-        })
+        shard.hash().for_each(&mut |name, value| fields.push_pair(name, value));
+        Ok(Snapshot { id, position: shard.position, fields })
     }
 
     pub(super) fn entries_of<'b>(&self, snapshot: &'b Snapshot) -> Result<Vec<Entry<'b>>> {
-        let Snapshot {
-            id,
-            position,
-            fields,
-        } = snapshot;
+        let Snapshot { id, position, fields } = snapshot;
         let expected = self.table.directory(id.series).stats(id.index).entries as usize;
         let mut entries = Vec::with_capacity(expected.min(4096));
         let mut keep = |entry| {
@@ -185,10 +161,7 @@ impl<S: Store> Auto<'_, S> {
         let limits = self.table.limits;
         let plan = |&index: &u32| {
             let position = Position::new(index, len, Default::default());
-            let own = entries
-                .iter()
-                .copied()
-                .filter(|entry| position.owns(entry.field));
+            let own = entries.iter().copied().filter(|entry| position.owns(entry.field));
             let plan = if index < len {
                 Plan::new(series, position, own, limits)
             } else {

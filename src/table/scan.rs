@@ -45,15 +45,9 @@ impl<S: Store> Auto<'_, S> {
                 seen += 1;
                 visit(entry)
             };
-            is_sound &= position
-                .decode(id.series, name, value, &mut count)
-                .is_some();
+            is_sound &= position.decode(id.series, name, value, &mut count).is_some();
         });
-        if is_sound && seen == expected {
-            Ok(())
-        } else {
-            Err(self.damaged(id))
-        }
+        if is_sound && seen == expected { Ok(()) } else { Err(self.damaged(id)) }
     }
 
     pub(super) fn scan_from(&mut self, cursor: u64, count: u64, visit: Visit) -> Result<u64> {
@@ -105,9 +99,7 @@ impl<S: Store> Auto<'_, S> {
         let mut shard = self.shard(id)?;
         let position = shard.position;
         let decoded = names.iter().try_for_each(|name| {
-            position.decode(id.series, name, &shard.hash().get(name)?, &mut |entry| {
-                visit(entry)
-            })
+            position.decode(id.series, name, &shard.hash().get(name)?, &mut |entry| visit(entry))
         });
         decoded.ok_or_else(|| self.damaged(id))
     }
@@ -154,9 +146,7 @@ impl<S: Store> Auto<'_, S> {
                 })
             };
             let mut is_sound = true;
-            shard
-                .hash()
-                .for_each(&mut |name, value| is_sound &= pick_from(name, value).is_some());
+            shard.hash().for_each(&mut |name, value| is_sound &= pick_from(name, value).is_some());
             if !is_sound || next != end {
                 return Err(self.damaged(id));
             }

@@ -81,27 +81,19 @@ impl<H: HashKey> Shard<'_, H> {
     /// A block or a bucket.
     #[inline]
     pub fn get(&mut self, name: Name<'static>) -> Option<&[u8]> {
-        let known = self
-            .directory
-            .recent(self.position.index, name)
-            .filter(|_| self.writable);
+        let known = self.directory.recent(self.position.index, name).filter(|_| self.writable);
         self.open.hold(name, known).value.as_deref()
     }
 
     #[inline]
     pub fn block(&mut self, id: Id) -> Option<&[u8]> {
-        self.stats()
-            .has_blocks
-            .then(|| self.get(self.position.block(id)))?
+        self.stats().has_blocks.then(|| self.get(self.position.block(id)))?
     }
 
     /// Whether `id` has a block. Its bucket must be what is held, and stays so.
     pub fn has_block(&self, id: Id) -> bool {
         self.stats().has_blocks
-            && self
-                .position
-                .block(id)
-                .with_bytes(|name| self.get_whole(name).is_some())
+            && self.position.block(id).with_bytes(|name| self.get_whole(name).is_some())
     }
 
     /// Sets or removes a block, a bucket or a spill.
@@ -148,11 +140,7 @@ impl<H: HashKey> Shard<'_, H> {
         deadline: Option<Deadline>,
     ) -> bool {
         let field = H::text(name);
-        let old = self
-            .open
-            .hash
-            .get_text(&field)
-            .map(|old| Stats::weight(name, &old));
+        let old = self.open.hash.get_text(&field).map(|old| Stats::weight(name, &old));
         if old.is_some() || value.is_some() {
             self.directory.start();
             self.open.hash.set_text(&field, value.map(H::text).as_ref());
@@ -179,18 +167,12 @@ impl<H: HashKey> Shard<'_, H> {
         if old != new {
             let mut stats = self.stats();
             stats.fields = stats.fields + u32::from(new.is_some()) - u32::from(old.is_some());
-            stats.bytes = stats
-                .bytes
-                .saturating_add(new.unwrap_or(0))
-                .saturating_sub(old.unwrap_or(0));
+            stats.bytes =
+                stats.bytes.saturating_add(new.unwrap_or(0)).saturating_sub(old.unwrap_or(0));
             stats.has_blocks |= is_block;
             self.directory.set_stats(
                 self.position.index,
-                if stats.fields == 0 {
-                    Stats { bytes: 0, ..stats }
-                } else {
-                    stats
-                },
+                if stats.fields == 0 { Stats { bytes: 0, ..stats } } else { stats },
             );
         }
     }
@@ -201,9 +183,7 @@ impl<H: HashKey> Shard<'_, H> {
         self.directory.note_deadline(self.position.index, deadline);
         if existed != exists {
             let mut stats = self.stats();
-            let entries = stats
-                .entries
-                .saturating_add_signed(if exists { 1 } else { -1 });
+            let entries = stats.entries.saturating_add_signed(if exists { 1 } else { -1 });
             // A header must stay loadable even where a shard was changed behind its back.
             stats.entries = if stats.fields == 0 { 0 } else { entries.max(1) };
             self.directory.set_stats(self.position.index, stats);
@@ -213,7 +193,6 @@ impl<H: HashKey> Shard<'_, H> {
     pub fn rewrite(&mut self, plan: &Plan) {
         self.open.held = None;
         self.open.hash.rewrite(plan.fields.pairs());
-        self.directory
-            .reset(self.position.index, plan.stats, plan.earliest);
+        self.directory.reset(self.position.index, plan.stats, plan.earliest);
     }
 }

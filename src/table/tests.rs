@@ -20,21 +20,13 @@ struct Fixture {
 }
 
 fn item(value: &[u8], deadline: Option<Deadline>) -> Item {
-    Item {
-        value: value.into(),
-        deadline,
-    }
+    Item { value: value.into(), deadline }
 }
 
 impl Fixture {
     fn new(limits: Limits) -> Self {
         let stem = Stem::new(Tag::of_key(b"key"), CollectionId::from_digest(&[1; 32]));
-        Self {
-            memory: Memory::default(),
-            stem,
-            table: Table::new(limits),
-            model: Model::new(),
-        }
+        Self { memory: Memory::default(), stem, table: Table::new(limits), model: Model::new() }
     }
 
     fn auto(&mut self) -> Auto<'_, Memory> {
@@ -42,10 +34,7 @@ impl Fixture {
     }
 
     fn put(&mut self, field: &[u8], value: &[u8], deadline: Option<Deadline>) {
-        let is_new = self
-            .model
-            .insert(field.to_vec(), item(value, deadline))
-            .is_none();
+        let is_new = self.model.insert(field.to_vec(), item(value, deadline)).is_none();
         assert_eq!(self.auto().put(field, value, deadline), Ok(is_new));
     }
 
@@ -56,10 +45,7 @@ impl Fixture {
 
     /// A field that is there, or one near `start`.
     fn field_from(&self, start: Vec<u8>) -> Vec<u8> {
-        self.model
-            .range(start.clone()..)
-            .next()
-            .map_or(start, |(field, _)| field.clone())
+        self.model.range(start.clone()..).next().map_or(start, |(field, _)| field.clone())
     }
 
     fn header(&self) -> Vec<u8> {
@@ -86,8 +72,7 @@ impl Fixture {
         assert!(all == self.model && by_rank == self.model && ranks.len() == all.len());
         for (field, item) in all {
             assert!(
-                item.deadline
-                    .is_none_or(|deadline| self.table.earliest().unwrap() <= deadline)
+                item.deadline.is_none_or(|deadline| self.table.earliest().unwrap() <= deadline)
             );
             assert_eq!(self.auto().get(&field), Ok(Some(item)));
         }
@@ -118,11 +103,7 @@ fn any_limits(rng: &mut Rng) -> Limits {
 
 /// Draws mostly from one shape, as real data does.
 fn mostly(rng: &mut Rng, shape: u32) -> Vec<u8> {
-    if rng.u32(..10) == 0 {
-        samples::any(rng)
-    } else {
-        samples::shaped(rng, shape)
-    }
+    if rng.u32(..10) == 0 { samples::any(rng) } else { samples::shaped(rng, shape) }
 }
 
 #[test]
@@ -134,11 +115,8 @@ fn a_table_agrees_with_a_map_as_it_grows_and_shrinks() {
         for removals in [1, 5, 9] {
             for _ in 0..1200 {
                 let field = mostly(&mut rng, fields);
-                let field = if rng.u32(..10) < removals {
-                    fixture.field_from(field)
-                } else {
-                    field
-                };
+                let field =
+                    if rng.u32(..10) < removals { fixture.field_from(field) } else { field };
                 if rng.u32(..10) < removals {
                     fixture.remove(&field);
                 } else {
@@ -149,16 +127,8 @@ fn a_table_agrees_with_a_map_as_it_grows_and_shrinks() {
             }
             fixture.check();
         }
-        fixture
-            .model
-            .clone()
-            .keys()
-            .for_each(|field| fixture.remove(field));
-        assert_eq!(
-            (fixture.table.len(), fixture.memory.0.borrow().len()),
-            (0, 0),
-            "seed {seed}"
-        );
+        fixture.model.clone().keys().for_each(|field| fixture.remove(field));
+        assert_eq!((fixture.table.len(), fixture.memory.0.borrow().len()), (0, 0), "seed {seed}");
     }
 }
 
@@ -192,9 +162,7 @@ fn a_scan_returns_once_each_entry_that_stays_while_the_table_changes() {
         for step in 0.. {
             cursor = fixture
                 .auto()
-                .scan(cursor, 1, &mut |field, _, _| {
-                    assert!(seen.insert(field.to_vec()))
-                })
+                .scan(cursor, 1, &mut |field, _, _| assert!(seen.insert(field.to_vec())))
                 .unwrap();
             if cursor == 0 {
                 break;
@@ -230,11 +198,9 @@ fn reclaiming_removes_the_expired_entries_and_no_others() {
             while let Some(shard) = fixture.table.next_due(None, now) {
                 fixture.auto().reclaim(shard, now).unwrap();
             }
-            fixture.model.retain(|_, item| {
-                !item
-                    .deadline
-                    .is_some_and(|deadline| deadline.has_passed(now))
-            });
+            fixture
+                .model
+                .retain(|_, item| !item.deadline.is_some_and(|deadline| deadline.has_passed(now)));
             fixture.check();
         }
         assert_eq!(fixture.table.earliest(), None);
@@ -245,11 +211,7 @@ fn reclaiming_removes_the_expired_entries_and_no_others() {
 fn huge_values_are_split_merged_and_reclaimed_like_any_others() {
     let mut fixture = Fixture::new(Limits::new(1536, 512, 64));
     let field = |number: u64| {
-        if number.is_multiple_of(2) {
-            number.to_string()
-        } else {
-            format!("f{number}")
-        }
+        if number.is_multiple_of(2) { number.to_string() } else { format!("f{number}") }
     };
     for number in 0..40 {
         let value = vec![number as u8; if number % 3 == 0 { 600_000 } else { 100 }];
@@ -260,9 +222,7 @@ fn huge_values_are_split_merged_and_reclaimed_like_any_others() {
     while let Some(shard) = fixture.table.next_due(None, 3) {
         fixture.auto().reclaim(shard, 3).unwrap();
     }
-    fixture
-        .model
-        .retain(|_, item| item.deadline.is_none_or(|deadline| deadline.get() >= 3));
+    fixture.model.retain(|_, item| item.deadline.is_none_or(|deadline| deadline.get() >= 3));
     (1..40).for_each(|number| fixture.remove(field(number).as_bytes()));
     fixture.check();
     assert!(fixture.table.wide.len() < 20);
@@ -303,19 +263,9 @@ fn a_missing_shard_is_an_error_until_it_is_written_off() {
     let mut fixture = Fixture::new(Limits::new(128, 512, 64));
     (0..500).for_each(|id| fixture.put(id.to_string().as_bytes(), b"value", None));
     let (shard, _) = fixture.auto().locate(b"7").unwrap().unwrap();
-    fixture
-        .memory
-        .0
-        .borrow_mut()
-        .remove(&*fixture.stem.shard(shard));
-    assert!(matches!(
-        fixture.auto().get(b"7"),
-        Err(Error::MissingShard(_))
-    ));
-    assert!(matches!(
-        fixture.auto().put(b"7", b"new", None),
-        Err(Error::MissingShard(_))
-    ));
+    fixture.memory.0.borrow_mut().remove(&*fixture.stem.shard(shard));
+    assert!(matches!(fixture.auto().get(b"7"), Err(Error::MissingShard(_))));
+    assert!(matches!(fixture.auto().put(b"7", b"new", None), Err(Error::MissingShard(_))));
 
     let mut kept = fixture.model.clone();
     kept.retain(|field, _| fixture.auto().get(field).is_ok());
@@ -328,10 +278,8 @@ fn a_missing_shard_is_an_error_until_it_is_written_off() {
 fn garbage_in_shards_or_the_header_never_panics_and_a_failed_write_changes_nothing() {
     for seed in 0..120 {
         let mut rng = Rng::with_seed(seed);
-        let (mut fixture, shape) = (
-            Fixture::new(Limits::new(400, 64, 64)),
-            seed as u32 % samples::SHAPES,
-        );
+        let (mut fixture, shape) =
+            (Fixture::new(Limits::new(400, 64, 64)), seed as u32 % samples::SHAPES);
         for _ in 0..200 {
             fixture.put(
                 &mostly(&mut rng, shape),
@@ -343,10 +291,7 @@ fn garbage_in_shards_or_the_header_never_panics_and_a_failed_write_changes_nothi
             let (name, value) = rng.choice(fields.clone()).unwrap();
             if rng.bool() {
                 fields.insert(name, samples::garbled(&mut rng, &value));
-            } else if fields
-                .insert(samples::garbled(&mut rng, &name), value)
-                .is_none()
-            {
+            } else if fields.insert(samples::garbled(&mut rng, &name), value).is_none() {
                 fields.remove(&name);
             }
         }
@@ -371,10 +316,7 @@ fn garbage_in_shards_or_the_header_never_panics_and_a_failed_write_changes_nothi
                     || !is_prepared
                         && before == (fixture.header(), fixture.memory.0.borrow().clone())
             );
-            assert!(
-                Table::read(&mut Reader(&fixture.header())).is_some(),
-                "seed {seed}"
-            );
+            assert!(Table::read(&mut Reader(&fixture.header())).is_some(), "seed {seed}");
         }
     }
 }

@@ -112,6 +112,4 @@ macro_rules! displayed_args {
     )*};
 }
 
-displayed_args!(
-    str, String, i32, i64, i128, isize, u16, u32, u64, u128, usize, f64
-);
+displayed_args!(str, String, i32, i64, i128, isize, u16, u32, u64, u128, usize, f64);

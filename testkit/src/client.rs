@@ -29,10 +29,7 @@ impl Client {
         let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
         stream.set_nodelay(true)?;
         stream.set_read_timeout(Some(PATIENCE))?;
-        Ok(Self {
-            stream: BufReader::with_capacity(1 << 16, stream),
-            pushes: Vec::new(),
-        })
+        Ok(Self { stream: BufReader::with_capacity(1 << 16, stream), pushes: Vec::new() })
     }
 
     /// Switches the connection to RESP3.

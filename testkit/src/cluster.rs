@@ -25,10 +25,7 @@ impl Cluster {
             .cluster()
             .config("cluster-node-timeout 60000")
             .config("cluster-allow-replica-migration no");
-        let mut cluster = Self {
-            nodes: Vec::new(),
-            builder,
-        };
+        let mut cluster = Self { nodes: Vec::new(), builder };
         for index in 0..primaries {
             let node = cluster.builder.clone().start();
             let first = SLOTS * index / primaries;

@@ -57,9 +57,7 @@ impl Client {
     pub fn assert_entries(&mut self, key: impl Arg, expected: &Entries) {
         assert_eq!(cmd!(self, "SHLEN", key), Reply::Int(expected.len() as i64));
         let fields: Vec<_> = expected.keys().collect();
-        let lookups = fields
-            .chunks(BATCH)
-            .map(|batch| args!["SHMGET", key, batch]);
+        let lookups = fields.chunks(BATCH).map(|batch| args!["SHMGET", key, batch]);
         let replies = self.pipeline(lookups);
         for ((field, value), found) in expected.iter().zip(replies.iter().flat_map(Reply::items)) {
             let right = matches!(found, Reply::Bulk(bytes) if bytes == value);
@@ -68,10 +66,7 @@ impl Client {
         let pages = self.scan_pages(("SHSCAN", &key), ("COUNT", 1000));
         let scanned: Entries = pages.iter().flat_map(Reply::entries).collect();
         let (found, wanted) = (scanned.len(), expected.len());
-        assert!(
-            scanned == *expected,
-            "a scan differs: {found} entries for {wanted}"
-        );
+        assert!(scanned == *expected, "a scan differs: {found} entries for {wanted}");
     }
 
     /// One figure of `SHINFO key FULL`.

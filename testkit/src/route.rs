@@ -12,12 +12,7 @@ pub enum Route {
 }
 
 impl Route {
-    pub const ALL: [Self; 4] = [
-        Self::Direct,
-        Self::Transaction,
-        Self::Script(2),
-        Self::Script(3),
-    ];
+    pub const ALL: [Self; 4] = [Self::Direct, Self::Transaction, Self::Script(2), Self::Script(3)];
 
     /// The command's reply, or the error with which a transaction refused to queue it.
     #[track_caller]

@@ -9,9 +9,7 @@ pub fn lookalikes() -> Args {
     let uuid = "3f2b8c1e-9a4d-4e7b-b1c6-0d5e8f7a2c94";
     let hex = uuid.replace('-', "");
     args![
-        [
-            "7", "007", "+7", "-7", "7.0", " 7", "7 ", "7\0", "7e0", "0x7"
-        ],
+        ["7", "007", "+7", "-7", "7.0", " 7", "7 ", "7\0", "7e0", "0x7"],
         ["0", "-0", "00", "", "-", "-1", "8", "255", "256", "65536"],
         [i128::from(i64::MIN) - 1, i64::MIN.into(), i64::MAX.into()],
         [1_u128 << 63, (1 << 64) - 1, 1 << 64],
@@ -33,11 +31,7 @@ pub fn any_bytes(rng: &mut Rng) -> Vec<u8> {
         3 => "w".repeat(rng.usize(50..200)),
         4 => format!("{:032x}", rng.u128(..)),
         5 => format!("{:X}", rng.u128(..) >> rng.u32(..100)),
-        6 => format!(
-            "{:08x}-0000-4000-8000-{:012x}",
-            rng.u32(..),
-            rng.u64(..) >> 16
-        ),
+        6 => format!("{:08x}-0000-4000-8000-{:012x}", rng.u32(..), rng.u64(..) >> 16),
         7 => (rng.i64(..) >> rng.u32(..64)).to_string(),
         8 => (0..rng.usize(1..30)).map(|_| rng.alphanumeric()).collect(),
         _ => rng.u32(..400).to_string(),

@@ -31,12 +31,7 @@ impl Scheme {
 
     /// Every way to store that many hash entries without the module.
     pub fn peers(entries: usize) -> [Self; 4] {
-        [
-            Self::Strings,
-            Self::OneKey,
-            Self::crc32(entries),
-            Self::Suffix,
-        ]
+        [Self::Strings, Self::OneKey, Self::crc32(entries), Self::Suffix]
     }
 
     /// The number of CRC32 shards.

@@ -104,12 +104,7 @@ impl Builder {
             fs::create_dir_all(path.parent().expect("a parent")).expect("a directory");
             fs::write(path, content).expect("a file for the server");
         }
-        let mut server = Server {
-            builder: self,
-            process: None,
-            port: Port::claim(),
-            dir,
-        };
+        let mut server = Server { builder: self, process: None, port: Port::claim(), dir };
         for _ in 1..PORT_ATTEMPTS {
             match server.try_start_again() {
                 Err(log) if log.contains("already in use") => server.port = Port::claim(),

@@ -73,12 +73,7 @@ pub fn email(rng: &mut Rng) -> String {
         _ => rng.u32(100..10_000).to_string(),
     };
     let domain = match rng.u8(..3) {
-        0 => format!(
-            "{}{}.{}",
-            pick(&WORDS, rng),
-            pick(&WORDS, rng),
-            pick(&ENDINGS, rng)
-        ),
+        0 => format!("{}{}.{}", pick(&WORDS, rng), pick(&WORDS, rng), pick(&ENDINGS, rng)),
         _ => pick(&DOMAINS, rng).to_owned(),
     };
     format!("{name}{number}@{domain}")

@@ -68,9 +68,7 @@ impl Twin {
     pub fn both(&mut self, native: &str, rest: impl Arg) -> (Reply, Reply) {
         let command = args![format!("S{native}"), self.key, rest];
         let ours = self.route.call(&mut self.client, &command);
-        let mut theirs = self
-            .route
-            .call(&mut self.client, args![native, self.native_key, rest]);
+        let mut theirs = self.route.call(&mut self.client, args![native, self.native_key, rest]);
         if let Reply::Error(message) = &mut theirs {
             let name = native.to_lowercase();
             *message = message.replace(&format!("'{name}'"), &format!("'s{name}'"));

@@ -17,10 +17,7 @@ pub fn wait_until_within(limit: Duration, what: &str, mut condition: impl FnMut(
     let start = Instant::now();
     while !condition() {
         let waited = start.elapsed();
-        assert!(
-            waited < limit,
-            "gave up after {limit:?} waiting until {what}"
-        );
+        assert!(waited < limit, "gave up after {limit:?} waiting until {what}");
         sleep((waited / 10).clamp(Duration::from_millis(2), Duration::from_millis(50)));
     }
 }

@@ -56,13 +56,8 @@ impl Workload {
     ];
 
     /// Further shapes, which show how the module does on data that it has no targets for.
-    pub const OTHERS: [Self; 5] = [
-        Self::Strided,
-        Self::Random,
-        Self::Negative,
-        Self::Mixed,
-        Self::Composite,
-    ];
+    pub const OTHERS: [Self; 5] =
+        [Self::Strided, Self::Random, Self::Negative, Self::Mixed, Self::Composite];
 
     pub fn all() -> impl Iterator<Item = Self> {
         Self::TARGETS.into_iter().chain(Self::OTHERS)
@@ -153,10 +148,7 @@ mod tests {
     fn text_has_the_documented_lengths() {
         let entries = |workload: Workload| workload.entries(5000, 2).into_iter();
         let email_bytes: usize = entries(Workload::Email).map(|(field, _)| field.len()).sum();
-        assert!(
-            (22 * 5000..24 * 5000).contains(&email_bytes),
-            "{email_bytes}"
-        );
+        assert!((22 * 5000..24 * 5000).contains(&email_bytes), "{email_bytes}");
         assert!(entries(Workload::Documents).all(|(_, value)| (100..=160).contains(&value.len())));
         assert!(entries(Workload::Longtail).all(|(_, value)| [12, 200].contains(&value.len())));
     }

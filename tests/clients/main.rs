@@ -40,11 +40,7 @@ fn run_examples(language: &str, count: usize, interpreter: &[&str]) {
             .expect("the interpreter runs");
         let errors = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.success(), "{example}\n{errors}");
-        assert_eq!(
-            String::from_utf8_lossy(&output.stdout),
-            "val\n",
-            "{example}"
-        );
+        assert_eq!(String::from_utf8_lossy(&output.stdout), "val\n", "{example}");
         assert_eq!(holder.run("SHGETALL object"), Reply::bulks(["123", "val"]));
         holder.run("DEL object");
     }

@@ -15,49 +15,19 @@ pub const REFUSALS: &[(&str, &str)] = &[
     ("HTTL x 1 a", MISPLACED),
     ("HPERSIST x 1 a", MISPLACED),
     ("HGETDEL x 1 a", MISPLACED),
-    (
-        "HPTTL FIELDS 0 a",
-        "Number of fields must be a positive integer",
-    ),
-    (
-        "HEXPIRETIME FIELDS 2 a",
-        "The `numfields` parameter must match the number of arguments",
-    ),
+    ("HPTTL FIELDS 0 a", "Number of fields must be a positive integer"),
+    ("HEXPIRETIME FIELDS 2 a", "The `numfields` parameter must match the number of arguments"),
     ("HEXPIRE x FIELDS 1 a", NOT_AN_INTEGER),
     ("HEXPIRE -1 FIELDS 1 a", NEGATIVE),
-    (
-        "HEXPIRE 70368744177 FIELDS 1 a",
-        "invalid expire time in 'shexpire' command",
-    ),
-    (
-        "HEXPIREAT 70368744178 FIELDS 1 a",
-        "invalid expire time in 'shexpireat' command",
-    ),
-    (
-        "HPEXPIRE 9223372036854775807 FIELDS 1 a",
-        "invalid expire time in 'shpexpire' command",
-    ),
-    (
-        "HPEXPIREAT 70368744177664 FIELDS 1 a",
-        "invalid expire time in 'shpexpireat' command",
-    ),
-    (
-        "HEXPIRE 9 NX XX FIELDS 1 a",
-        "Multiple condition flags specified",
-    ),
+    ("HEXPIRE 70368744177 FIELDS 1 a", "invalid expire time in 'shexpire' command"),
+    ("HEXPIREAT 70368744178 FIELDS 1 a", "invalid expire time in 'shexpireat' command"),
+    ("HPEXPIRE 9223372036854775807 FIELDS 1 a", "invalid expire time in 'shpexpire' command"),
+    ("HPEXPIREAT 70368744177664 FIELDS 1 a", "invalid expire time in 'shpexpireat' command"),
+    ("HEXPIRE 9 NX XX FIELDS 1 a", "Multiple condition flags specified"),
     ("HEXPIRE 9 NX XX GT", "missing FIELDS argument"),
-    (
-        "HEXPIRE 9 NX FIELDS 1",
-        "FIELDS requires at least numfields and one field argument",
-    ),
-    (
-        "HEXPIRE 9 FIELDS 0 a",
-        "Parameter `numFields` should be greater than 0",
-    ),
-    (
-        "HEXPIRE 9 FIELDS 2147483648 a",
-        "Parameter `numFields` should be greater than 0",
-    ),
+    ("HEXPIRE 9 NX FIELDS 1", "FIELDS requires at least numfields and one field argument"),
+    ("HEXPIRE 9 FIELDS 0 a", "Parameter `numFields` should be greater than 0"),
+    ("HEXPIRE 9 FIELDS 2147483648 a", "Parameter `numFields` should be greater than 0"),
     ("HEXPIRE 9 FIELDS 2 a", TOO_FEW),
     ("HEXPIRE 9 FIELDS 1 a b", "unknown argument: b"),
     ("HEXPIRE 9 FIELDS 1 a FIELDS 1 b", TWICE),
@@ -65,16 +35,10 @@ pub const REFUSALS: &[(&str, &str)] = &[
     ("HSETEX FIELDS 2 a 1 b", TOO_FEW),
     ("HSETEX FIELDS 1 a 1 FIELDS", TWICE),
     ("HSETEX FIELDS 1 a 1 EX", "missing expire time"),
-    (
-        "HSETEX EX 9 FNX FIELDS",
-        "wrong number of arguments for 'shsetex' command",
-    ),
+    ("HSETEX EX 9 FNX FIELDS", "wrong number of arguments for 'shsetex' command"),
     ("HSETEX EX -1 FIELDS 1 a 1", NEGATIVE),
     ("HSETEX PERSIST FIELDS 1 a 1", "unknown argument: PERSIST"),
-    (
-        "HSETEX FNX FNX FIELDS 1 a 1",
-        "Only one of FXX or FNX arguments can be specified",
-    ),
+    ("HSETEX FNX FNX FIELDS 1 a 1", "Only one of FXX or FNX arguments can be specified"),
     (
         "HSETEX EX 9 KEEPTTL FIELDS 1 a 1",
         "Only one of EX, PX, EXAT, PXAT or KEEPTTL arguments can be specified",
@@ -107,24 +71,10 @@ fn bad_arguments_get_their_error_and_change_nothing() {
 fn options_come_in_any_case_and_on_either_side_of_the_fields() {
     let server = Server::start();
     let mut client = server.client();
-    assert_eq!(
-        client
-            .run("shsetex o fields 1 FIELDS NX exAt 4000000000 fnx")
-            .int(),
-        1
-    );
-    assert_eq!(
-        client.run("shexpireat o 4000000001 Fields 1 FIELDS gt GT"),
-        Reply::ints([1])
-    );
-    assert_eq!(
-        client.run("shexpiretime o fields 1 FIELDS"),
-        Reply::ints([FAR / 1000 + 1])
-    );
-    assert_eq!(
-        client.run("shgetex o fields 1 FIELDS persist"),
-        Reply::bulks(["NX"])
-    );
+    assert_eq!(client.run("shsetex o fields 1 FIELDS NX exAt 4000000000 fnx").int(), 1);
+    assert_eq!(client.run("shexpireat o 4000000001 Fields 1 FIELDS gt GT"), Reply::ints([1]));
+    assert_eq!(client.run("shexpiretime o fields 1 FIELDS"), Reply::ints([FAR / 1000 + 1]));
+    assert_eq!(client.run("shgetex o fields 1 FIELDS persist"), Reply::bulks(["NX"]));
     assert_eq!(client.run("shttl o fields 1 FIELDS"), Reply::ints([-1]));
 }
 
@@ -140,9 +90,8 @@ fn relative_times_count_from_the_clock_of_the_server() {
         args!["SHGETEX", "o", "EX", 5000, "FIELDS", 1, "a"],
         args!["SHGETEX", "o", "PX", 5_000_000, "FIELDS", 1, "a"],
     ];
-    for (command, route) in commands
-        .iter()
-        .flat_map(|command| Route::ALL.map(|route| (command, route)))
+    for (command, route) in
+        commands.iter().flat_map(|command| Route::ALL.map(|route| (command, route)))
     {
         client.run("SHSET o a 1");
         let start = now(&mut client);
@@ -152,10 +101,7 @@ fn relative_times_count_from_the_clock_of_the_server() {
         let passed = now(&mut client) - start;
         assert!((0..=passed).contains(&(deadline - start - 5_000_000)));
         assert!((0..=passed).contains(&(5_000_000 - millis)));
-        assert!(
-            (0..=passed / 1000).contains(&(5000 - seconds)),
-            "seconds round up"
-        );
+        assert!((0..=passed / 1000).contains(&(5000 - seconds)), "seconds round up");
     }
 }
 
@@ -164,21 +110,13 @@ fn deadlines_keep_every_millisecond_up_to_the_latest() {
     let server = Server::start();
     let mut client = server.client();
     let start = now(&mut client) + 1_000_000;
-    let deadlines = (0..46)
-        .map(|bit| start + (1 << bit) - 1)
-        .chain([(1 << 46) - 1]);
+    let deadlines = (0..46).map(|bit| start + (1 << bit) - 1).chain([(1 << 46) - 1]);
     let deadlines: Vec<_> = deadlines.enumerate().collect();
     for (id, deadline) in &deadlines {
-        cmd!(
-            client, "SHSETEX", "o", "PXAT", deadline, "FIELDS", 1, id, "v"
-        )
-        .success();
+        cmd!(client, "SHSETEX", "o", "PXAT", deadline, "FIELDS", 1, id, "v").success();
     }
     for (id, deadline) in deadlines {
-        assert_eq!(
-            cmd!(client, "SHPEXPIRETIME", "o", "FIELDS", 1, id),
-            Reply::ints([deadline])
-        );
+        assert_eq!(cmd!(client, "SHPEXPIRETIME", "o", "FIELDS", 1, id), Reply::ints([deadline]));
         let seconds = Reply::ints([(deadline + 999) / 1000]);
         assert_eq!(cmd!(client, "SHEXPIRETIME", "o", "FIELDS", 1, id), seconds);
     }

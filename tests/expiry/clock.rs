@@ -39,10 +39,7 @@ pub fn just_after_expiry(
     names: impl Arg,
     commands: impl IntoIterator<Item = Args>,
 ) -> Vec<Reply> {
-    let lapse = [
-        args!["SHPEXPIRE", key, 1, fields(names)],
-        args!["DEBUG", "SLEEP", 0.003],
-    ];
+    let lapse = [args!["SHPEXPIRE", key, 1, fields(names)], args!["DEBUG", "SLEEP", 0.003]];
     let mut replies = client.pipeline(lapse.into_iter().chain(commands));
     assert!(!replies[0].is_error(), "{:?}", replies[0]);
     replies.split_off(2)
@@ -51,9 +48,7 @@ pub fn just_after_expiry(
 /// Waits without reading any collection, until the database holds `keys` keys.
 #[track_caller]
 pub fn wait_for_keys(client: &mut Client, keys: i64) {
-    wait_until("expired entries are reclaimed", || {
-        client.run("DBSIZE").int() == keys
-    });
+    wait_until("expired entries are reclaimed", || client.run("DBSIZE").int() == keys);
 }
 
 /// Waits until reclaiming has nothing left to do in `o`, so that its digest stands still.

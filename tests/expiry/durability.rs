@@ -32,10 +32,7 @@ fn a_restart_neither_extends_nor_drops_a_deadline() {
         ("", |client| drop(client.run("SAVE").success())),
         ("appendonly yes", |_| ()),
         ("appendonly yes", Client::rewrite_aof),
-        (
-            "appendonly yes\naof-use-rdb-preamble no",
-            Client::rewrite_aof,
-        ),
+        ("appendonly yes\naof-use-rdb-preamble no", Client::rewrite_aof),
     ];
     for (seed, (settings, save)) in (1..).zip(ways) {
         let mut server = Server::builder().config(settings).start();
@@ -122,9 +119,7 @@ fn a_replica_that_catches_up_late_gets_the_data_that_the_primary_has() {
 #[test]
 fn a_replica_with_other_limits_follows_random_sequences() {
     let primary = Server::start();
-    let replica = Server::builder()
-        .config("hash-max-listpack-value 10")
-        .start();
+    let replica = Server::builder().config("hash-max-listpack-value 10").start();
     replica.follow(&primary);
     let mut model = Model::default();
     model.drive(&mut primary.client(), 7, 800, 2000);

@@ -56,13 +56,8 @@ fn reclaiming_sends_hexpired_and_del_with_the_last_entry() {
     let server = Server::start();
     let mut client = server.client();
     let mut listener = Listener::new(&server, "o");
-    client.load([
-        args!["SHSET", "o", "a", 1, "b", 2],
-        args!["SHPEXPIRE", "o", 1, fields("a")],
-    ]);
-    wait_until("the entry is reclaimed", || {
-        client.run("SHLEN o").int() == 1
-    });
+    client.load([args!["SHSET", "o", "a", 1, "b", 2], args!["SHPEXPIRE", "o", 1, fields("a")]]);
+    wait_until("the entry is reclaimed", || client.run("SHLEN o").int() == 1);
     assert_eq!(listener.events(), "hset hexpire hexpired");
 
     client.run("SHPEXPIRE o 1 FIELDS 1 b");
@@ -86,13 +81,8 @@ fn reclaiming_aborts_a_transaction_that_watches_the_key() {
     let mut client = server.client();
     client.run("SHSET o a 1 b 2");
     just_after_expiry(&mut client, "o", "a", [args!["WATCH", "o"]]);
-    wait_until("the entry is reclaimed", || {
-        client.run("SHLEN o").int() == 1
-    });
-    assert_eq!(
-        client.pipeline(["MULTI", "PING", "EXEC"])[2],
-        Reply::NilArray
-    );
+    wait_until("the entry is reclaimed", || client.run("SHLEN o").int() == 1);
+    assert_eq!(client.pipeline(["MULTI", "PING", "EXEC"])[2], Reply::NilArray);
 }
 
 #[test]
@@ -105,9 +95,7 @@ fn a_deadline_that_was_lifted_aborts_no_transaction() {
         args!["SHSETEX", "later", "PX", 400, "FIELDS", 1, "a", 1],
     ]);
     client.run("WATCH o");
-    wait_until("the sweeps have run", || {
-        client.run("EXISTS later").int() == 0
-    });
+    wait_until("the sweeps have run", || client.run("EXISTS later").int() == 0);
     assert_eq!(
         client.pipeline(["MULTI", "PING", "EXEC"])[2],
         Reply::Array(vec![Reply::simple("PONG")])

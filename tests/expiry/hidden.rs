@@ -33,19 +33,12 @@ fn reads_hide_an_expired_entry_wherever_it_lies() {
     let server = Server::start();
     let mut client = server.client();
     let long = "x".repeat(100);
-    for (field, value) in [
-        ("7", "v"),
-        ("7", &long[..58]),
-        ("7", &long),
-        ("text", "v"),
-        (&long, "v"),
-    ] {
+    for (field, value) in
+        [("7", "v"), ("7", &long[..58]), ("7", &long), ("text", "v"), (&long, "v")]
+    {
         cmd!(client, "SHSET", "o", "kept", "v", field, value);
         let (commands, expected): (Vec<_>, Vec<_>) = reads(field).into_iter().unzip();
-        assert_eq!(
-            just_after_expiry(&mut client, "o", field, commands),
-            expected
-        );
+        assert_eq!(just_after_expiry(&mut client, "o", field, commands), expected);
     }
 }
 
@@ -62,10 +55,7 @@ fn a_collection_of_expired_entries_reads_as_empty() {
     ];
     let replies = just_after_expiry(&mut client, "o", ["1", "a"], commands);
     assert_eq!(replies[0], Reply::Nil);
-    assert!(
-        replies[1..].iter().all(|reply| reply.items().is_empty()),
-        "{replies:?}"
-    );
+    assert!(replies[1..].iter().all(|reply| reply.items().is_empty()), "{replies:?}");
 }
 
 #[test]
@@ -90,10 +80,7 @@ fn writes_treat_an_expired_entry_as_absent() {
     for others in [args![], args!["kept", "v"]] {
         for (line, reply, time) in &writes {
             cmd!(client, "SHSET", "o", 7, 100, others);
-            let commands = [
-                args![Vec::from_iter(line.split(' '))],
-                args!["SHTTL", "o", fields(7)],
-            ];
+            let commands = [args![Vec::from_iter(line.split(' '))], args!["SHTTL", "o", fields(7)]];
             let replies = just_after_expiry(&mut client, "o", 7, commands);
             assert_eq!(replies, [reply.clone(), Reply::ints([*time])], "{line}");
             client.run("DEL o");
@@ -126,8 +113,6 @@ fn a_replica_hides_expired_entries_and_waits_for_its_primary_to_reclaim_them() {
 
     client.run("CLIENT UNPAUSE").success();
     wait_for_keys(&mut reader, 2);
-    wait_until("the replica counts one entry", || {
-        reader.run("SHLEN o").int() == 1
-    });
+    wait_until("the replica counts one entry", || reader.run("SHLEN o").int() == 1);
     assert_eq!(reader.digest(), client.digest());
 }

@@ -17,16 +17,12 @@ pub struct Model {
 
 impl Model {
     fn value(&self, field: &[u8]) -> Reply {
-        self.entries
-            .get(field)
-            .map_or(Reply::Nil, |(value, _)| Reply::bulk(value))
+        self.entries.get(field).map_or(Reply::Nil, |(value, _)| Reply::bulk(value))
     }
 
     /// The deadline, -1 without one, or -2 without the entry.
     fn deadline(&self, field: &[u8]) -> i64 {
-        self.entries
-            .get(field)
-            .map_or(-2, |(_, deadline)| deadline.unwrap_or(-1))
+        self.entries.get(field).map_or(-2, |(_, deadline)| deadline.unwrap_or(-1))
     }
 
     fn put(&mut self, field: &[u8], value: Vec<u8>, deadline: Option<i64>) {
@@ -62,15 +58,7 @@ impl Model {
         let presence = [None, None, Some("FNX"), Some("FXX")][rng.usize(..4)];
         let option =
             [args![], args!["KEEPTTL"], args!["PXAT", deadline]][rng.usize(..5).min(2)].clone();
-        let command = args![
-            "SHSETEX",
-            "o",
-            presence,
-            option,
-            "FIELDS",
-            pairs.len(),
-            pairs
-        ];
+        let command = args!["SHSETEX", "o", presence, option, "FIELDS", pairs.len(), pairs];
         let exists = |name| self.entries.contains_key(name);
         let allowed = match presence {
             Some("FNX") => !names.iter().any(exists),
@@ -106,10 +94,7 @@ impl Model {
                 let condition =
                     [None, Some("NX"), Some("XX"), Some("GT"), Some("LT")][rng.usize(..5)];
                 let reply = each(&mut |model, name| model.expire(name, deadline, condition));
-                (
-                    args!["SHPEXPIREAT", "o", deadline, condition, fields(names)],
-                    reply,
-                )
+                (args!["SHPEXPIREAT", "o", deadline, condition, fields(names)], reply)
             }
             3 => {
                 let reply = each(&mut |model, name| {
@@ -121,41 +106,23 @@ impl Model {
             }
             4 => {
                 let reply = each(&mut read_then_set(Some(deadline)));
-                (
-                    args!["SHGETEX", "o", "PXAT", deadline, fields(names)],
-                    reply,
-                )
+                (args!["SHGETEX", "o", "PXAT", deadline, fields(names)], reply)
             }
-            5 => (
-                args!["SHGETEX", "o", "PERSIST", fields(names)],
-                each(&mut read_then_set(None)),
-            ),
-            6 => (
-                args!["SHGETDEL", "o", fields(names)],
-                each(&mut read_then_set(Some(PAST))),
-            ),
-            7 => (
-                args!["SHMGET", "o", names],
-                each(&mut |model, name| model.value(name)),
-            ),
+            5 => (args!["SHGETEX", "o", "PERSIST", fields(names)], each(&mut read_then_set(None))),
+            6 => (args!["SHGETDEL", "o", fields(names)], each(&mut read_then_set(Some(PAST)))),
+            7 => (args!["SHMGET", "o", names], each(&mut |model, name| model.value(name))),
             8 => {
                 let reply = each(&mut |model, name| Reply::Int(model.deadline(name)));
                 (args!["SHPEXPIRETIME", "o", fields(names)], reply)
             }
             9 => {
-                let removed = names
-                    .iter()
-                    .filter_map(|name| self.entries.remove(name))
-                    .count();
+                let removed = names.iter().filter_map(|name| self.entries.remove(name)).count();
                 (args!["SHDEL", "o", names], Reply::Int(removed as i64))
             }
             10 | 11 => {
                 let value = any_bytes(rng);
                 let old = self.entries.insert(names[0].clone(), (value.clone(), None));
-                (
-                    args!["SHSET", "o", names[0], value],
-                    Reply::Int(old.is_none().into()),
-                )
+                (args!["SHSET", "o", names[0], value], Reply::Int(old.is_none().into()))
             }
             _ => self.set_with_options(rng, names, deadline),
         }
@@ -167,27 +134,17 @@ impl Model {
         let pool: Args = (0..pool).map(|_| any_bytes(&mut rng)).collect();
         rng.seed(seed);
         for step in 0..steps {
-            let names: Args = (0..rng.usize(1..8))
-                .map(|_| pool[rng.usize(..pool.len())].clone())
-                .collect();
-            let lapsed = &names[..if step % 10 == 9 {
-                rng.usize(1..=names.len())
-            } else {
-                0
-            }];
-            lapsed
-                .iter()
-                .for_each(|name| self.set_deadline(name, Some(PAST)));
+            let names: Args =
+                (0..rng.usize(1..8)).map(|_| pool[rng.usize(..pool.len())].clone()).collect();
+            let lapsed = &names[..if step % 10 == 9 { rng.usize(1..=names.len()) } else { 0 }];
+            lapsed.iter().for_each(|name| self.set_deadline(name, Some(PAST)));
             let (command, expected) = self.step(&mut rng, &names);
             let reply = match lapsed {
                 [] => client.call(&command),
                 _ => just_after_expiry(client, "o", lapsed, [command.clone()]).remove(0),
             };
             let (command, lapsed) = (show(&command), show(lapsed));
-            assert_eq!(
-                reply, expected,
-                "seed {seed}, step {step}: {command}, expired: {lapsed}"
-            );
+            assert_eq!(reply, expected, "seed {seed}, step {step}: {command}, expired: {lapsed}");
         }
     }
 
@@ -197,10 +154,7 @@ impl Model {
         wait_until("expired entries are reclaimed", || {
             client.run("SHLEN o").int() == self.entries.len() as i64
         });
-        let values = self
-            .entries
-            .iter()
-            .map(|(field, (value, _))| (field.clone(), value.clone()));
+        let values = self.entries.iter().map(|(field, (value, _))| (field.clone(), value.clone()));
         client.assert_entries("o", &values.collect());
         for field in self.entries.keys() {
             let reply = cmd!(client, "SHPEXPIRETIME", "o", fields(field));
@@ -238,12 +192,7 @@ fn shset_clears_a_deadline_and_increments_keep_it() {
     let server = Server::start();
     let mut client = server.client();
     for field in ["7", "text", &"x".repeat(100)] {
-        let writes = [
-            ("SHINCRBY", FAR),
-            ("SHINCRBYFLOAT", FAR),
-            ("SHSETNX", FAR),
-            ("SHSET", -1),
-        ];
+        let writes = [("SHINCRBY", FAR), ("SHINCRBYFLOAT", FAR), ("SHSETNX", FAR), ("SHSET", -1)];
         for (write, deadline) in writes {
             cmd!(client, "SHSETEX", "o", "PXAT", FAR, "FIELDS", 1, field, 1).success();
             cmd!(client, write, "o", field, 1).success();

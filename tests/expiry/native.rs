@@ -40,15 +40,9 @@ fn reference_server() -> Option<Server> {
 /// A command whose times are absolute, and long past or far off, so that no reply depends on when
 /// it runs.
 fn random_command(rng: &mut Rng, pool: &Args) -> (&'static str, Args) {
-    let names: Args = (0..rng.usize(1..6))
-        .map(|_| pool[rng.usize(..pool.len())].clone())
-        .collect();
+    let names: Args = (0..rng.usize(1..6)).map(|_| pool[rng.usize(..pool.len())].clone()).collect();
     let pairs: Vec<_> = names.iter().map(|name| (name, any_bytes(rng))).collect();
-    let millis = if rng.u32(..6) == 0 {
-        rng.i64(0..2000)
-    } else {
-        FAR + rng.i64(0..5) * 500
-    };
+    let millis = if rng.u32(..6) == 0 { rng.i64(0..2000) } else { FAR + rng.i64(0..5) * 500 };
     let mut maybe = |words: &[&str]| {
         let word = words.get(rng.usize(..=words.len()));
         word.map(|word| any_case(rng, word))
@@ -62,10 +56,7 @@ fn random_command(rng: &mut Rng, pool: &Args) -> (&'static str, Args) {
     };
     let (set_option, get_option) = (option("KEEPTTL"), option("PERSIST"));
     match rng.u32(..20) {
-        0..5 => (
-            "HSETEX",
-            args![presence, set_option, "FIELDS", pairs.len(), pairs],
-        ),
+        0..5 => ("HSETEX", args![presence, set_option, "FIELDS", pairs.len(), pairs]),
         5 | 6 => ("HSET", args![pairs]),
         7 | 8 => ("HPEXPIREAT", args![millis, condition, fields(&names)]),
         9 => ("HEXPIREAT", args![millis / 1000, fields(&names), condition]),
@@ -86,9 +77,7 @@ fn random_sequences_get_the_native_replies() {
     let Some(server) = reference_server() else {
         return;
     };
-    let routes = Route::ALL
-        .into_iter()
-        .flat_map(|route| [(route, 3), (route, 600)]);
+    let routes = Route::ALL.into_iter().flat_map(|route| [(route, 3), (route, 600)]);
     for (seed, (route, size)) in (0..).zip(routes) {
         for client in [server.client(), server.client().resp3()] {
             println!("seed {seed}, {size} fields, {route:?}");
@@ -134,13 +123,11 @@ fn relative_times_agree_to_the_millisecond_within_a_transaction() {
         };
         let reads = ["HTTL", "HPTTL", "HPEXPIRETIME"].map(|name| (name, fields(field)));
         let steps = args![name, "native", rest];
-        let native = [steps]
-            .into_iter()
-            .chain(reads.iter().map(|(name, rest)| args![name, "native", rest]));
+        let native =
+            [steps].into_iter().chain(reads.iter().map(|(name, rest)| args![name, "native", rest]));
         let native: Vec<_> = native.collect();
-        let ours = native
-            .iter()
-            .map(|command| args![[b"S", &command[0][..]].concat(), "o", command[2..]]);
+        let ours =
+            native.iter().map(|command| args![[b"S", &command[0][..]].concat(), "o", command[2..]]);
         let pause = args!["DEBUG", "SLEEP", 0.001];
         let replies = client.transaction(ours.chain([pause]).chain(native.clone()));
         assert_eq!(replies[..4], replies[5..], "{name}");
@@ -155,14 +142,7 @@ fn errors_come_in_the_native_order() {
     let mut twin = Twin::new(server.client(), "o");
     for other_type in [false, true] {
         if other_type {
-            cmd!(
-                twin.client,
-                "MSET",
-                twin.key,
-                "text",
-                twin.native_key,
-                "text"
-            );
+            cmd!(twin.client, "MSET", twin.key, "text", twin.native_key, "text");
         }
         for (line, _) in REFUSALS {
             let words: Vec<_> = line.split(' ').collect();

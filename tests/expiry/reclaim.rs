@@ -31,17 +31,11 @@ fn the_collection_shrinks_to_the_entries_that_are_left() {
     let fresh = client.figure("o", "bytes");
     client.load(set_ids("o", 1000..100_000, ("PX", 300)));
     let long = "x".repeat(100);
-    cmd!(
-        client, "SHSETEX", "o", "PX", 300, "FIELDS", 3, "text", "v", long, "v", -1, long
-    );
+    cmd!(client, "SHSETEX", "o", "PX", 300, "FIELDS", 3, "text", "v", long, "v", -1, long);
 
-    wait_until("all are reclaimed", || {
-        expired_entries(&mut client) == 99_003
-    });
+    wait_until("all are reclaimed", || expired_entries(&mut client) == 99_003);
     client.assert_entries("o", &entries_of(0..1000, |id| (id, "v")));
-    wait_until("memory has come back", || {
-        client.figure("o", "bytes") <= 3 * fresh
-    });
+    wait_until("memory has come back", || client.figure("o", "bytes") <= 3 * fresh);
     client.assert_compact();
 }
 
@@ -70,9 +64,7 @@ fn a_deadline_that_was_removed_or_put_off_takes_nothing() {
     commands.extend([args!["DEL", "replaced"], args!["SHSET", "replaced", 0, "v"]]);
     client.transaction(commands);
     let deadline = now(&mut client) + 500;
-    wait_until("one entry is reclaimed", || {
-        expired_entries(&mut client) == 1
-    });
+    wait_until("one entry is reclaimed", || expired_entries(&mut client) == 1);
     wait_past(&mut client, deadline + 200);
     client.assert_entries("o", &entries_of(0..4, |id| (id, "v")));
     client.assert_entries("replaced", &entries_of(0..1, |id| (id, "v")));
@@ -110,16 +102,8 @@ fn reclaiming_follows_a_collection_that_is_renamed_moved_or_copied() {
     for way in ways {
         println!("{way}");
         let mut commands = set_ids("o", 0..1000, ("PX", 300));
-        commands.extend(
-            way.split("; ")
-                .map(|line| args![Vec::from_iter(line.split(' '))]),
-        );
-        assert!(
-            client
-                .transaction(commands)
-                .iter()
-                .all(|reply| !reply.is_error())
-        );
+        commands.extend(way.split("; ").map(|line| args![Vec::from_iter(line.split(' '))]));
+        assert!(client.transaction(commands).iter().all(|reply| !reply.is_error()));
         for database in [1, 0] {
             cmd!(client, "SELECT", database);
             wait_for_keys(&mut client, 0);
@@ -149,10 +133,7 @@ fn reclaiming_goes_on_after_a_failover() {
     let mut primary = Server::start();
     let streamed = primary.replica();
     let mut commands = set_ids("o", 0..5000, ("PX", 500));
-    commands.extend([
-        args!["RENAME", "o", "p"],
-        args!["CLIENT", "PAUSE", 600_000, "WRITE"],
-    ]);
+    commands.extend([args!["RENAME", "o", "p"], args!["CLIENT", "PAUSE", 600_000, "WRITE"]]);
     primary.client().transaction(commands);
     streamed.wait_for_sync(&primary);
     let loaded = primary.replica();

@@ -19,10 +19,7 @@ fn lookalike_fields_are_distinct_and_lookalike_values_come_back_exactly() {
         assert_eq!(cmd!(client, "SHSET", "o", pairs).int(), added as i64);
         for (field, value) in pairs {
             assert_eq!(cmd!(client, "SHGET", "o", field), Reply::bulk(value));
-            assert_eq!(
-                cmd!(client, "SHSTRLEN", "o", field).int(),
-                value.len() as i64
-            );
+            assert_eq!(cmd!(client, "SHSTRLEN", "o", field).int(), value.len() as i64);
         }
         model.extend(round);
     }
@@ -84,11 +81,7 @@ fn megabytes_fit_in_a_field_and_in_a_value() {
 fn any_bytes_name_a_collection() {
     let server = Server::start();
     let mut client = server.client();
-    let keys = args![
-        lookalikes(),
-        ["{", "}{", "{}", "{a}b", "%s%n"],
-        vec![b'k'; 100_000]
-    ];
+    let keys = args![lookalikes(), ["{", "}{", "{}", "{a}b", "%s%n"], vec![b'k'; 100_000]];
     for (number, key) in keys.iter().enumerate() {
         assert_eq!(cmd!(client, "SHSET", key, "f", number).int(), 1);
     }
@@ -106,16 +99,10 @@ fn one_command_takes_more_fields_than_a_shard_holds() {
     let mut client = server.client();
     let model = mixed(20_000, 3);
     let count = model.len() as i64;
-    assert_eq!(
-        cmd!(client, "SHSET", "o", Vec::from_iter(&model)).int(),
-        count
-    );
+    assert_eq!(cmd!(client, "SHSET", "o", Vec::from_iter(&model)).int(), count);
     client.assert_entries("o", &model);
     client.assert_compact();
-    assert_eq!(
-        cmd!(client, "SHDEL", "o", Vec::from_iter(model.keys())).int(),
-        count
-    );
+    assert_eq!(cmd!(client, "SHDEL", "o", Vec::from_iter(model.keys())).int(), count);
     wait_until("no key is left", || client.run("DBSIZE").int() == 0);
 }
 
@@ -128,18 +115,12 @@ fn the_count_survives_overwrites_repeats_and_misses() {
     store(&mut client, "o", &model);
     for field in ["7", "text", &long] {
         let repeats = vec![(field, "a"); 600];
-        assert_eq!(
-            cmd!(client, "SHSET", "o", repeats, field, long, field, "b").int(),
-            1
-        );
+        assert_eq!(cmd!(client, "SHSET", "o", repeats, field, long, field, "b").int(), 1);
         assert_eq!(cmd!(client, "SHSET", "o", field, long, field, "c").int(), 0);
         model.insert(field.into(), "c".into());
         client.assert_entries("o", &model);
 
-        assert_eq!(
-            cmd!(client, "SHDEL", "o", field, "missing", field, 6).int(),
-            1
-        );
+        assert_eq!(cmd!(client, "SHDEL", "o", field, "missing", field, 6).int(), 1);
         assert_eq!(cmd!(client, "SHDEL", "o", field).int(), 0);
         model.remove(field.as_bytes());
         client.assert_entries("o", &model);

@@ -14,10 +14,7 @@ fn shard_lengths(client: &mut Client) -> Vec<i64> {
 /// What the server says that all its keys take.
 fn bytes_of_all_keys(client: &mut Client) -> i64 {
     let keys = client.keys("*");
-    let sizes = client.pipeline(
-        keys.iter()
-            .map(|key| args!["MEMORY", "USAGE", key, "SAMPLES", 0]),
-    );
+    let sizes = client.pipeline(keys.iter().map(|key| args!["MEMORY", "USAGE", key, "SAMPLES", 0]));
     sizes.iter().map(Reply::int).sum()
 }
 
@@ -31,11 +28,7 @@ fn assert_all_compact(client: &mut Client) {
 fn a_hundred_thousand_short_entries_take_under_half_a_mebibyte() {
     let server = Server::start();
     let mut client = server.client();
-    store(
-        &mut client,
-        "object",
-        &entries_of(0..100_000, |id| (id, "val")),
-    );
+    store(&mut client, "object", &entries_of(0..100_000, |id| (id, "val")));
     let bytes = bytes_of_all_keys(&mut client);
     assert!(bytes < 512 * 1024, "{bytes} bytes");
 }
@@ -100,10 +93,7 @@ fn ids_in_strides_spread_evenly() {
         let lengths = shard_lengths(&mut client);
         let mean = lengths.iter().sum::<i64>() / lengths.len() as i64;
         let fullest = lengths.into_iter().max().unwrap();
-        assert!(
-            fullest <= 4 * mean,
-            "stride {stride}: {fullest} fields, mean {mean}"
-        );
+        assert!(fullest <= 4 * mean, "stride {stride}: {fullest} fields, mean {mean}");
         client.assert_entries("o", &model);
     }
 }
@@ -111,9 +101,7 @@ fn ids_in_strides_spread_evenly() {
 #[test]
 fn the_fullest_shard_is_compact_under_low_server_limits() {
     for limit in [128, 64] {
-        let server = Server::builder()
-            .config(format!("hash-max-listpack-entries {limit}"))
-            .start();
+        let server = Server::builder().config(format!("hash-max-listpack-entries {limit}")).start();
         let mut client = server.client();
         let mut model = entries_of(0..50_000, |step| (step * 1000, 1));
         model.extend(entries_of(0..50_000, |step| (format!("k{step}"), 1)));
@@ -145,12 +133,7 @@ fn one_long_value_leaves_its_neighbours_compact() {
     model.extend(names(0..2000));
     store(&mut client, "o", &model);
     for field in ["77", "user-77@example.org"] {
-        for value in [
-            "x".repeat(65),
-            "short".into(),
-            "y".repeat(65),
-            "z".repeat(64),
-        ] {
+        for value in ["x".repeat(65), "short".into(), "y".repeat(65), "z".repeat(64)] {
             assert_eq!(cmd!(client, "SHSET", "o", field, value).int(), 0);
             model.insert(field.into(), value.into());
             client.assert_entries("o", &model);
@@ -201,10 +184,7 @@ fn memory_comes_back_after_mass_deletion() {
         let fresh = bytes_of_all_keys(&mut client);
 
         store(&mut client, "o", &all);
-        client.in_batches(
-            ("SHDEL", "o"),
-            all.keys().filter(|field| !kept.contains_key(*field)),
-        );
+        client.in_batches(("SHDEL", "o"), all.keys().filter(|field| !kept.contains_key(*field)));
         client.assert_entries("o", &kept);
         assert_all_compact(&mut client);
         wait_until("memory is within three times that of fresh entries", || {

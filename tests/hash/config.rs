@@ -32,9 +32,7 @@ fn a_bad_shard_target_is_refused() {
         cmd!(client, "CONFIG", "SET", SHARD_BYTES, value).assert_error(SHARD_BYTES);
     }
     assert_eq!(setting(&mut client, SHARD_BYTES), before);
-    let refused = Server::builder()
-        .config("shardhash.shard-bytes many")
-        .try_start();
+    let refused = Server::builder().config("shardhash.shard-bytes many").try_start();
     assert!(refused.err().expect("a refusal").contains("shard-bytes"));
 }
 
@@ -94,18 +92,14 @@ fn changing_limits_on_live_data_and_across_restarts_hides_nothing() {
 fn new_collections_follow_a_limit_that_changed_at_run_time() {
     let server = Server::start();
     let mut client = server.client();
-    client
-        .run("CONFIG SET hash-max-listpack-entries 24 hash-max-listpack-value 24")
-        .success();
+    client.run("CONFIG SET hash-max-listpack-entries 24 hash-max-listpack-value 24").success();
     store(&mut client, "o", &mixed(10_000, 1));
     client.assert_compact();
 }
 
 #[test]
 fn without_the_config_command_the_default_limits_are_assumed_and_logged_once() {
-    let server = Server::builder()
-        .config("rename-command CONFIG \"\"")
-        .start();
+    let server = Server::builder().config("rename-command CONFIG \"\"").start();
     let mut client = server.client();
     for key in ["a", "b"] {
         let model = mixed(5000, 1);
@@ -114,9 +108,7 @@ fn without_the_config_command_the_default_limits_are_assumed_and_logged_once() {
     }
     client.assert_compact();
     let log = server.log();
-    let notes = log
-        .lines()
-        .filter(|line| line.contains("shardhash.max-listpack"));
+    let notes = log.lines().filter(|line| line.contains("shardhash.max-listpack"));
     assert_eq!(notes.count(), 1, "{log}");
 }
 

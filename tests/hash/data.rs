@@ -50,10 +50,7 @@ pub fn churn(client: &mut Client, key: &str, model: &mut Entries, seed: u64) {
             args!["SHINCRBYFLOAT", key, sum, rng.f64()],
             args!["SHSETNX", key, field, value],
         ]);
-        model.insert(
-            count.into_bytes(),
-            replies[0].int().to_string().into_bytes(),
-        );
+        model.insert(count.into_bytes(), replies[0].int().to_string().into_bytes());
         model.insert(sum.into_bytes(), replies[1].bytes().to_vec());
         model.entry(field).or_insert(value);
     }

@@ -40,16 +40,12 @@ fn a_key_that_expires_when_it_is_touched_leaves_no_shard_behind() {
     let server = Server::start();
     let mut client = server.client();
     client.run("DEBUG SET-ACTIVE-EXPIRE 0").success();
-    for (touch, reply, left) in [
-        ("SHGET o 1", Reply::Nil, 0),
-        ("SHSET o 1 new", Reply::Int(1), 2),
-    ] {
+    for (touch, reply, left) in [("SHGET o 1", Reply::Nil, 0), ("SHSET o 1 new", Reply::Int(1), 2)]
+    {
         store(&mut client, "o", &ids(0..5000));
         client.load([&["PEXPIRE", "o", "1"], &["DEBUG", "SLEEP", "0.003"]]);
         assert_eq!(client.run(touch), reply);
-        wait_until("the old shards are gone", || {
-            client.run("DBSIZE").int() == left
-        });
+        wait_until("the old shards are gone", || client.run("DBSIZE").int() == left);
     }
     assert_eq!(client.run("SHGETALL o"), Reply::bulks(["1", "new"]));
     assert_eq!(client.run("TTL o").int(), -1);

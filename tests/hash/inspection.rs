@@ -15,14 +15,8 @@ fn shinfo_is_a_map_of_kind_layout_entries_and_shards() {
     assert_eq!(info.get("kind").text(), "hash");
     assert_eq!(info.get("layout").text().to_uppercase(), "AUTO");
     assert_eq!(info.get("entries").int(), 5000);
-    assert_eq!(
-        info.get("shards").int(),
-        client.reserved_keys().len() as i64
-    );
-    assert_eq!(
-        server.client().resp3().run("SHINFO o"),
-        Reply::Map(info.pairs())
-    );
+    assert_eq!(info.get("shards").int(), client.reserved_keys().len() as i64);
+    assert_eq!(server.client().resp3().run("SHINFO o"), Reply::Map(info.pairs()));
     assert_eq!(client.run("TYPE o"), Reply::simple("shardhash"));
 }
 
@@ -56,13 +50,9 @@ fn shinfo_and_shlocate_refuse_bad_input() {
     client.load([args!["SET", "text", "v"], args!["SHSET", "o", "f", "v"]]);
     client.run("SHINFO text").assert_error("WRONGTYPE");
     client.run("SHLOCATE text f").assert_error("WRONGTYPE");
-    client
-        .run("SHINFO o EVERYTHING")
-        .assert_error("syntax error");
+    client.run("SHINFO o EVERYTHING").assert_error("syntax error");
     client.run("SHINFO o FULL FULL").assert_error("ERR");
-    client
-        .run("SHLOCATE o")
-        .assert_error("wrong number of arguments");
+    client.run("SHLOCATE o").assert_error("wrong number of arguments");
     client.run("SHINFO missing").assert_error("no such key");
 }
 
@@ -76,11 +66,7 @@ fn shlocate_names_the_hash_that_holds_a_field() {
     let places = BTreeSet::from_iter(Reply::Array(places).strings());
     assert!(places.into_iter().eq(client.reserved_keys()));
 
-    for (field, value) in [
-        ("5", "y".repeat(3)),
-        ("text", "z".repeat(9)),
-        ("6", "w".repeat(99)),
-    ] {
+    for (field, value) in [("5", "y".repeat(3)), ("text", "z".repeat(9)), ("6", "w".repeat(99))] {
         cmd!(client, "SHSET", "o", field, value);
         let shard = cmd!(client, "SHLOCATE", "o", field);
         let before = cmd!(client, "DEBUG", "DIGEST-VALUE", shard.bytes());

@@ -8,10 +8,7 @@ use crate::data::{mixed, store};
 
 #[test]
 fn module_load_works_on_a_running_server() {
-    let server = Server::builder()
-        .without_module()
-        .config("hash-max-listpack-entries 64")
-        .start();
+    let server = Server::builder().without_module().config("hash-max-listpack-entries 64").start();
     let mut client = server.client();
     client.run("SHGET o 1").assert_error("unknown command");
     let path = module_path().display().to_string();
@@ -32,16 +29,7 @@ fn module_loadex_takes_settings() {
     let server = Server::builder().without_module().start();
     let mut client = server.client();
     let path = module_path().display().to_string();
-    cmd!(
-        client,
-        "MODULE",
-        "LOADEX",
-        path,
-        "CONFIG",
-        "shardhash.shard-bytes",
-        2048
-    )
-    .success();
+    cmd!(client, "MODULE", "LOADEX", path, "CONFIG", "shardhash.shard-bytes", 2048).success();
     let settings = client.run("CONFIG GET shardhash.shard-bytes");
     assert_eq!(settings.get("shardhash.shard-bytes").text(), "2048");
 }
@@ -54,20 +42,11 @@ fn a_server_before_7_0_refuses_the_module_and_logs_why() {
     let old = Server::builder().binary(binary).bare();
     let log = old.clone().try_start().err().expect("a refusal");
     assert!(log.contains("Redis 7.0"), "{log}");
-    assert!(
-        !log.contains("BUG REPORT") && !log.contains("panicked"),
-        "{log}"
-    );
+    assert!(!log.contains("BUG REPORT") && !log.contains("panicked"), "{log}");
 
     let server = old.without_module().start();
     let mut client = server.client();
-    cmd!(
-        client,
-        "MODULE",
-        "LOAD",
-        module_path().display().to_string()
-    )
-    .assert_error("ERR");
+    cmd!(client, "MODULE", "LOAD", module_path().display().to_string()).assert_error("ERR");
     assert_eq!(client.run("SET still serving"), Reply::ok());
     assert!(server.log().contains("Redis 7.0"));
 }

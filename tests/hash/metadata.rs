@@ -47,11 +47,7 @@ fn the_first_argument_is_the_one_key_of_every_command() {
     names.retain(|name| !KEYLESS.contains(&name.as_str()));
     for name in names {
         let info = info(&mut client, &name);
-        assert_eq!(
-            info.items()[3..6],
-            *Reply::ints([1, 1, 1]).items(),
-            "{name}"
-        );
+        assert_eq!(info.items()[3..6], *Reply::ints([1, 1, 1]).items(), "{name}");
         assert_eq!(info.items()[8].items().len(), 1, "{name} has one key spec");
         let rest = vec!["1"; info.items()[1].int().unsigned_abs() as usize - 2];
         let keys = cmd!(client, "COMMAND", "GETKEYS", name, "the-key", rest);
@@ -64,10 +60,7 @@ fn arity_and_flags_are_those_of_the_native_command() {
     let server = Server::start();
     let mut client = server.client();
     for native in COUNTERPARTS.split_whitespace() {
-        let (ours, theirs) = (
-            info(&mut client, &format!("s{native}")),
-            info(&mut client, native),
-        );
+        let (ours, theirs) = (info(&mut client, &format!("s{native}")), info(&mut client, native));
         assert!(!ours.is_nil(), "s{native} is missing");
         // Servers before Redis 8 lack some of these commands, or declare them differently.
         let version = client.version();
@@ -94,11 +87,6 @@ fn module_list_shows_the_version_of_the_crate() {
     let mut modules = modules.items().iter();
     let ours = modules.find(|module| module.get("name").text() == "shardhash");
     let parts = env!("CARGO_PKG_VERSION").split('.');
-    let version = parts.fold(0, |number, part| {
-        number * 100 + part.parse::<i64>().unwrap()
-    });
-    assert_eq!(
-        ours.expect("the module is listed").get("ver").int(),
-        version
-    );
+    let version = parts.fold(0, |number, part| number * 100 + part.parse::<i64>().unwrap());
+    assert_eq!(ours.expect("the module is listed").get("ver").int(), version);
 }

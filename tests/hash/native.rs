@@ -42,18 +42,14 @@ impl Sequence {
     }
 
     fn some_fields(&mut self, most: usize) -> Args {
-        (0..self.rng.usize(1..=most))
-            .map(|_| self.field())
-            .collect()
+        (0..self.rng.usize(1..=most)).map(|_| self.field()).collect()
     }
 
     fn next_command(&mut self, growing: bool) -> (&'static str, Args) {
         match self.rng.u32(..24) {
             0..6 if growing => {
                 let fields = self.some_fields(12).into_iter();
-                let pairs: Vec<_> = fields
-                    .map(|field| (field, any_bytes(&mut self.rng)))
-                    .collect();
+                let pairs: Vec<_> = fields.map(|field| (field, any_bytes(&mut self.rng))).collect();
                 ("HSET", args![pairs])
             }
             0..6 => ("HDEL", self.some_fields(60)),
@@ -69,10 +65,7 @@ impl Sequence {
             18 | 19 => ("HINCRBYFLOAT", args![self.field(), self.rng.choice(FLOATS)]),
             20 => ("HRANDFIELD", args![]),
             21 => {
-                let option = self
-                    .rng
-                    .bool()
-                    .then(|| any_case(&mut self.rng, "WITHVALUES"));
+                let option = self.rng.bool().then(|| any_case(&mut self.rng, "WITHVALUES"));
                 ("HRANDFIELD", args![self.rng.i32(-20..20), option])
             }
             22 => {
@@ -177,14 +170,7 @@ fn random_sequences_get_the_native_replies_under_tight_limits() {
 fn a_key_of_another_type_gets_the_native_errors_and_stays() {
     let server = Server::start();
     for (seed, mut twin) in (400..).zip(twins(&server)) {
-        cmd!(
-            twin.client,
-            "MSET",
-            twin.key,
-            "text",
-            twin.native_key,
-            "text"
-        );
+        cmd!(twin.client, "MSET", twin.key, "text", twin.native_key, "text");
         let before = twin.client.digest();
         twin.check("HGET", "f").assert_error("WRONGTYPE");
         let (rng, fields) = (Rng::with_seed(seed), lookalikes());
@@ -199,13 +185,7 @@ fn native_and_sharded_hashes_are_different_types() {
     let server = Server::start();
     let mut client = server.client();
     client.load([["HSET", "plain", "f", "v"], ["SHSET", "o", "f", "v"]]);
-    for line in [
-        "SHGET plain f",
-        "SHSET plain f v",
-        "HGET o f",
-        "HSET o f v",
-        "GET o",
-    ] {
+    for line in ["SHGET plain f", "SHSET plain f v", "HGET o f", "HSET o f v", "GET o"] {
         client.run(line).assert_error("WRONGTYPE");
     }
 }

@@ -12,9 +12,7 @@ fn uneven() -> Entries {
     entries.extend(entries_of(1..100, |id| (id * 1000, "alone")));
     entries.extend(entries_of(500..560, |id| (id, "s".repeat(40))));
     entries.extend(names(0..120));
-    entries.extend(entries_of(0..20, |id| {
-        (format!("wide{id}"), "w".repeat(100))
-    }));
+    entries.extend(entries_of(0..20, |id| (format!("wide{id}"), "w".repeat(100))));
     entries
 }
 
@@ -26,18 +24,12 @@ fn assert_uniform(entries: &Entries, drawn: Vec<Vec<u8>>) {
     for field in &drawn {
         *counts.get_mut(field).expect("a field of the collection") += 1.0;
     }
-    assert!(
-        counts.values().all(|&count| count > 0.0),
-        "a field is never drawn"
-    );
+    assert!(counts.values().all(|&count| count > 0.0), "a field is never drawn");
     let deviation = |count: &f64| (count - expected).powi(2) / expected;
     let statistic: f64 = counts.values().map(deviation).sum();
     let freedom = entries.len() as f64 - 1.0;
     let bound = freedom + 7.0 * (2.0 * freedom).sqrt();
-    assert!(
-        statistic < bound,
-        "chi-squared is {statistic:.0}, over {bound:.0}"
-    );
+    assert!(statistic < bound, "chi-squared is {statistic:.0}, over {bound:.0}");
 }
 
 fn draw(client: &mut Client, count: i64, times: usize) -> Vec<Vec<u8>> {
@@ -77,19 +69,8 @@ fn a_positive_count_gives_distinct_entries_and_a_negative_one_exactly_that_many(
     let size = model.len() as i64;
     store(&mut server.client(), "o", &model);
     for mut client in [server.client(), server.client().resp3()] {
-        for count in [
-            0,
-            1,
-            2,
-            100,
-            size / 2,
-            size - 1,
-            size,
-            size + 1,
-            i64::MAX / 2,
-            -1,
-            -2 * size,
-        ] {
+        for count in [0, 1, 2, 100, size / 2, size - 1, size, size + 1, i64::MAX / 2, -1, -2 * size]
+        {
             let reply = cmd!(client, "SHRANDFIELD", "o", count, "WITHVALUES");
             let drawn = reply.entries();
             assert!(drawn.iter().all(|(field, value)| model[field] == *value));
@@ -117,9 +98,7 @@ fn the_last_entry_of_a_drained_collection_is_found() {
 
 #[test]
 fn an_absurd_negative_count_does_not_take_the_server_down() {
-    let server = Server::builder()
-        .config("client-output-buffer-limit normal 1mb 0 0")
-        .start();
+    let server = Server::builder().config("client-output-buffer-limit normal 1mb 0 0").start();
     let mut client = server.client();
     store(&mut client, "o", &ids(0..100));
     // The server's own command runs until the client is dropped for its output buffer.

@@ -34,10 +34,7 @@ fn assert_refused(change: fn(&mut [u8]), message: &str) {
     let builder = Server::builder().file("dump.rdb", snapshot_with(change));
     let log = builder.try_start().err().expect("a refusal");
     assert!(log.contains(message), "{log}");
-    assert!(
-        !log.contains("BUG REPORT") && !log.contains("panicked"),
-        "{log}"
-    );
+    assert!(!log.contains("BUG REPORT") && !log.contains("panicked"), "{log}");
 }
 
 #[test]
@@ -47,13 +44,8 @@ fn a_header_of_a_newer_format_is_refused_with_a_message() {
 
 #[test]
 fn a_corrupt_header_is_refused_with_a_message() {
-    let spoil_the_end = |value: &mut [u8]| {
-        value
-            .iter_mut()
-            .rev()
-            .take(12)
-            .for_each(|byte| *byte = 0xff)
-    };
+    let spoil_the_end =
+        |value: &mut [u8]| value.iter_mut().rev().take(12).for_each(|byte| *byte = 0xff);
     assert_refused(spoil_the_end, "header is corrupt");
 }
 

@@ -32,9 +32,7 @@ fn a_full_sync_and_the_stream_after_it_give_equal_data_under_any_limits() {
 
     churn(&mut client, "o", &mut model, 2);
     churn(&mut client, "born-in-the-stream", &mut Entries::new(), 3);
-    client
-        .run("CONFIG SET shardhash.shard-bytes 400 hash-max-listpack-value 40")
-        .success();
+    client.run("CONFIG SET shardhash.shard-bytes 400 hash-max-listpack-value 40").success();
     churn(&mut client, "o", &mut model, 4);
     for replica in &replicas {
         assert_mirrors(replica, &primary, &model);
@@ -92,7 +90,5 @@ fn a_replica_refuses_writes_until_it_is_promoted() {
     primary.follow(&replica);
     assert_mirrors(&primary, &replica, &model);
     client.run("DEL o");
-    wait_until("no shard is left", || {
-        primary.client().run("DBSIZE").int() == 0
-    });
+    wait_until("no shard is left", || primary.client().run("DBSIZE").int() == 0);
 }

@@ -22,11 +22,7 @@ fn scan_while(client: &mut Client, steady: &Entries, mut meanwhile: impl FnMut(&
         }
         meanwhile(client, page);
     }
-    assert!(
-        missing.is_empty(),
-        "the scan missed {} entries",
-        missing.len()
-    );
+    assert!(missing.is_empty(), "the scan missed {} entries", missing.len());
 }
 
 /// Entries, some of them long, that share no field with `mixed` or with another batch.
@@ -120,10 +116,7 @@ fn a_small_count_gives_about_one_shard_a_reply_and_each_entry_once() {
         let sizes: Vec<_> = pages.iter().map(|page| page.items().len() / 2).collect();
         assert_eq!(sizes.iter().sum::<usize>(), 100_000);
         let largest = sizes.into_iter().max().unwrap();
-        assert!(
-            largest <= 4 * mean,
-            "{largest} entries in a reply, {mean} in a shard"
-        );
+        assert!(largest <= 4 * mean, "{largest} entries in a reply, {mean} in a shard");
     }
 }
 
@@ -180,18 +173,14 @@ fn patterns_match_as_the_server_matches_them() {
     let mut rng = Rng::with_seed(6);
     let mut word = |alphabet: &[u8], longest| -> Vec<u8> {
         let letters = 0..rng.usize(..=longest);
-        letters
-            .map(|_| alphabet[rng.usize(..alphabet.len())])
-            .collect()
+        letters.map(|_| alphabet[rng.usize(..alphabet.len())]).collect()
     };
     let mut model = entries_of(0..300, |_| (word(b"aabbc12-]^[\\*?\0", 3), "v"));
     model.extend(ids(0..30));
     store(&mut client, "o", &model);
     client.in_batches(("HSET", "native"), &model);
 
-    let chosen = [
-        "", "*", "**", "[]", "[^]", "[", "[^", "[a-]", "[c-a]*", "\\", "1?", "[!a]",
-    ];
+    let chosen = ["", "*", "**", "[]", "[^]", "[", "[^", "[a-]", "[c-a]*", "\\", "1?", "[!a]"];
     let random: Vec<_> = (0..1500).map(|_| word(b"abc12**??[[]]^-\\", 7)).collect();
     for pattern in args![chosen, random] {
         let mut matches = |command| -> Entries {

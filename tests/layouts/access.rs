@@ -7,9 +7,7 @@ use crate::plain::{Plain, assert_auto, assert_holds, auto};
 
 fn user(server: &Server, rules: &str) -> Client {
     let mut client = server.client();
-    client
-        .run(&format!("ACL SETUSER app reset on nopass +@all {rules}"))
-        .success();
+    client.run(&format!("ACL SETUSER app reset on nopass +@all {rules}")).success();
     client.run("AUTH app any").success();
     client
 }
@@ -21,10 +19,7 @@ fn commands_need_rights_to_each_key_that_they_touch() {
     Plain::Range.attached(&mut admin, 300);
     let before = admin.digest();
     let mut client = user(&server, "~object ~object:0 %R~object:1");
-    assert_eq!(
-        client.run("SHMGET object 2 102"),
-        Reply::bulks(["6", "306"])
-    );
+    assert_eq!(client.run("SHMGET object 2 102"), Reply::bulks(["6", "306"]));
     for command in [
         "SHGET object 200",
         "SHEXISTS object 900",
@@ -37,10 +32,7 @@ fn commands_need_rights_to_each_key_that_they_touch() {
         client.run(command).assert_error("NOPERM");
     }
     let script = "return redis.call('SHGET', KEYS[1], ARGV[1])";
-    assert_eq!(
-        cmd!(client, "EVAL", script, 1, "object", 2),
-        Reply::bulk("6")
-    );
+    assert_eq!(cmd!(client, "EVAL", script, 1, "object", 2), Reply::bulk("6"));
     cmd!(client, "EVAL", script, 1, "object", 200).assert_error("NOPERM");
     assert_eq!(admin.digest(), before);
     assert_eq!(client.run("SHSET object 2 x"), Reply::Int(0));
@@ -63,12 +55,8 @@ fn attaching_shows_nothing_of_keys_that_the_caller_may_not_read() {
     let server = Server::start();
     Plain::Crc32.fill(&mut server.client(), 300);
     let mut client = user(&server, "~app:*");
-    client
-        .run("SHATTACH app:view CRC32 7 PREFIX object:")
-        .assert_error("NOPERM");
-    client
-        .run("SHATTACH app:view HASH object:1")
-        .assert_error("NOPERM");
+    client.run("SHATTACH app:view CRC32 7 PREFIX object:").assert_error("NOPERM");
+    client.run("SHATTACH app:view HASH object:1").assert_error("NOPERM");
     let estimate = client.run("SHESTIMATE CRC32 100 PREFIX object:");
     assert_eq!(estimate.get("entries"), Reply::Int(0));
 }
@@ -85,12 +73,8 @@ fn a_migration_has_its_callers_rights_in_every_slice() {
     client.run("SHMIGRATE object AUTO").success();
     assert_auto(&mut admin, &model);
 
-    client
-        .run("SHMIGRATE object HASH theirs")
-        .assert_error("NOPERM");
-    client
-        .run("SHMIGRATE object STRINGS PREFIX theirs:")
-        .assert_error("NOPERM");
+    client.run("SHMIGRATE object HASH theirs").assert_error("NOPERM");
+    client.run("SHMIGRATE object STRINGS PREFIX theirs:").assert_error("NOPERM");
     assert!(admin.keys("theirs*").is_empty());
     assert_auto(&mut admin, &model);
 }
@@ -115,13 +99,8 @@ fn work_in_place_needs_rights_to_the_key_alone() {
     let model = auto(&mut server.client(), 5000);
     let mut client = user(&server, "~object");
     for layout in ["AUTO", "HASH object", "AUTO"] {
-        assert_eq!(
-            client.run(&format!("SHMIGRATE object {layout}")),
-            Reply::Int(5000)
-        );
+        assert_eq!(client.run(&format!("SHMIGRATE object {layout}")), Reply::Int(5000));
     }
     assert_auto(&mut client, &model);
-    user(&server, "%R~object")
-        .run("SHMIGRATE object AUTO")
-        .assert_error("NOPERM");
+    user(&server, "%R~object").run("SHMIGRATE object AUTO").assert_error("NOPERM");
 }

@@ -34,12 +34,8 @@ fn strings_are_not_taken_for_hashes_nor_hashes_for_strings() {
     let server = Server::start();
     let mut client = server.client();
     Plain::Strings.fill(&mut client, 100);
-    client
-        .run("SHATTACH object CRC32 100")
-        .assert_error("string");
-    client
-        .run("SHATTACH object HASH object:2")
-        .assert_error("WRONGTYPE");
+    client.run("SHATTACH object CRC32 100").assert_error("string");
+    client.run("SHATTACH object HASH object:2").assert_error("WRONGTYPE");
     client.run("FLUSHALL");
     Plain::Crc32.fill(&mut client, 100);
     client.run("SHATTACH object STRINGS").assert_error("hash");
@@ -52,38 +48,22 @@ fn overlapping_and_reserved_prefixes_are_refused() {
     client.run("SHATTACH first STRINGS PREFIX app:a:").success();
     client.run("RENAME first renamed").success();
     client.run("DEBUG RELOAD").success();
-    for layout in [
-        "STRINGS PREFIX app:",
-        "CRC32 5 PREFIX app:a:b",
-        "HASH app:a:1",
-    ] {
-        client
-            .run(&format!("SHATTACH second {layout}"))
-            .assert_error("overlaps");
+    for layout in ["STRINGS PREFIX app:", "CRC32 5 PREFIX app:a:b", "HASH app:a:1"] {
+        client.run(&format!("SHATTACH second {layout}")).assert_error("overlaps");
     }
     for prefix in ["", "_", "__sh:", "__sh:{abc}"] {
         cmd!(client, "SHATTACH", "second", "STRINGS", "PREFIX", prefix).assert_error("reserved");
     }
-    client
-        .run("SHATTACH second HASH __sh:x")
-        .assert_error("reserved");
-    client
-        .run("SHATTACH __sh:x STRINGS PREFIX free:")
-        .assert_error("reserved");
-    client
-        .run("SHATTACH second STRINGS PREFIX app:b:")
-        .success();
+    client.run("SHATTACH second HASH __sh:x").assert_error("reserved");
+    client.run("SHATTACH __sh:x STRINGS PREFIX free:").assert_error("reserved");
+    client.run("SHATTACH second STRINGS PREFIX app:b:").success();
 
     client.run("SELECT 1");
-    client
-        .run("SHATTACH elsewhere STRINGS PREFIX app:")
-        .success();
+    client.run("SHATTACH elsewhere STRINGS PREFIX app:").success();
     client.run("SWAPDB 0 1");
     client.run("SHATTACH third STRINGS PREFIX app:c:").success();
     client.run("SELECT 0");
-    client
-        .run("SHATTACH third STRINGS PREFIX app:c:")
-        .assert_error("overlaps");
+    client.run("SHATTACH third STRINGS PREFIX app:c:").assert_error("overlaps");
 }
 
 #[test]
@@ -91,22 +71,12 @@ fn a_prefix_is_free_again_once_its_view_is_gone() {
     let server = Server::start();
     let mut client = server.client();
     client.run("SHATTACH object STRINGS").success();
-    for removal in [
-        "DEL object",
-        "UNLINK object",
-        "FLUSHALL ASYNC",
-        "MOVE object 1",
-        "PEXPIRE object 1",
-    ] {
+    for removal in
+        ["DEL object", "UNLINK object", "FLUSHALL ASYNC", "MOVE object 1", "PEXPIRE object 1"]
+    {
         client.run(removal).success();
-        wait_until("the view is gone", || {
-            client.run("EXISTS object") == Reply::Int(0)
-        });
-        assert_eq!(
-            client.run("SHATTACH object STRINGS"),
-            Reply::ok(),
-            "{removal}"
-        );
+        wait_until("the view is gone", || client.run("EXISTS object") == Reply::Int(0));
+        assert_eq!(client.run("SHATTACH object STRINGS"), Reply::ok(), "{removal}");
     }
 }
 
@@ -118,29 +88,13 @@ fn a_key_that_exists_is_left_alone() {
     client.run("HSET hash f v");
     client.run("SHATTACH view STRINGS");
     let before = client.digest();
-    assert_eq!(
-        client.run("SHATTACH view STRINGS"),
-        Reply::ok(),
-        "the same view again"
-    );
+    assert_eq!(client.run("SHATTACH view STRINGS"), Reply::ok(), "the same view again");
     client.run("SHATTACH view SUFFIX 2").assert_error("exists");
-    client
-        .run("SHATTACH collection STRINGS")
-        .assert_error("exists");
-    client
-        .run("SHATTACH hash STRINGS")
-        .assert_error("WRONGTYPE");
-    client
-        .run("SHATTACH hash HASH hash")
-        .assert_error("SHMIGRATE");
-    client
-        .run("SHATTACH new HASH new")
-        .assert_error("SHMIGRATE");
-    client
-        .run("SHATTACH new CRC32 0")
-        .assert_error("number of shards");
-    client
-        .run("SHATTACH new STRINGS ABS")
-        .assert_error("layout");
+    client.run("SHATTACH collection STRINGS").assert_error("exists");
+    client.run("SHATTACH hash STRINGS").assert_error("WRONGTYPE");
+    client.run("SHATTACH hash HASH hash").assert_error("SHMIGRATE");
+    client.run("SHATTACH new HASH new").assert_error("SHMIGRATE");
+    client.run("SHATTACH new CRC32 0").assert_error("number of shards");
+    client.run("SHATTACH new STRINGS ABS").assert_error("layout");
     assert_eq!(client.digest(), before);
 }

@@ -18,22 +18,13 @@ fn tagged_strings(client: &mut Client, count: usize) -> Model {
 fn keys_outside_the_slot_are_refused() {
     let cluster = Cluster::start(1);
     let mut client = cluster.client_for("object");
-    let layouts = [
-        "STRINGS",
-        "CRC32 10 PREFIX {other}:",
-        "STRINGS PREFIX {object",
-        "HASH big",
-    ];
+    let layouts = ["STRINGS", "CRC32 10 PREFIX {other}:", "STRINGS PREFIX {object", "HASH big"];
     for layout in layouts {
-        client
-            .run(&format!("SHATTACH object {layout}"))
-            .assert_error("hash tag");
+        client.run(&format!("SHATTACH object {layout}")).assert_error("hash tag");
     }
     client.run("SHSET object f v");
     for layout in layouts {
-        client
-            .run(&format!("SHMIGRATE object {layout}"))
-            .assert_error("hash tag");
+        client.run(&format!("SHMIGRATE object {layout}")).assert_error("hash tag");
     }
     assert_eq!(client.run("SHMIGRATE object HASH object"), Reply::Int(1));
     client.run("SHATTACH {user} CRC32 10").success();
@@ -48,11 +39,7 @@ fn a_view_from_a_standalone_server_opens_no_key_of_another_slot() {
     let cluster = Cluster::start(1);
     let mut client = cluster.client_for("object");
     cmd!(client, "RESTORE", "object", 0, payload.bytes()).success();
-    for command in [
-        "SHSET object f v",
-        "SHGET object f",
-        "SHMIGRATE object AUTO",
-    ] {
+    for command in ["SHSET object f v", "SHGET object f", "SHMIGRATE object AUTO"] {
         client.run(command).assert_error("hash tag");
     }
 }
@@ -84,10 +71,7 @@ fn a_migration_stopped_midway_moves_with_its_slot() {
     assert_holds(&mut client, &model);
     client.run("SHMIGRATE object AUTO").success();
     assert_auto(&mut client, &model);
-    assert_eq!(
-        cmd!(client, "SHMIGRATE", "object", LAYOUT),
-        Reply::Int(8000)
-    );
+    assert_eq!(cmd!(client, "SHMIGRATE", "object", LAYOUT), Reply::Int(8000));
     client.run("DEBUG RELOAD").success();
     assert_holds(&mut client, &model);
 }

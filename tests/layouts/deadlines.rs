@@ -64,10 +64,7 @@ fn field_ttls_carry_over_or_stop_a_server_that_has_none() {
             reply.assert_error("'77'");
         }
         client.run("SHMIGRATE object AUTO").success();
-        assert_eq!(
-            client.run("SHPEXPIRETIME object FIELDS 2 77 78"),
-            Reply::ints([LATER, -1])
-        );
+        assert_eq!(client.run("SHPEXPIRETIME object FIELDS 2 77 78"), Reply::ints([LATER, -1]));
         assert_holds(&mut client, &model);
     }
 }
@@ -82,9 +79,7 @@ fn entries_that_came_with_a_ttl_are_reclaimed() {
     client.run("SHATTACH object STRINGS");
     client.run("SHMIGRATE object AUTO");
     client.run("EXEC").success();
-    wait_until("the entries are reclaimed", || {
-        client.run("SHLEN object") == Reply::Int(1)
-    });
+    wait_until("the entries are reclaimed", || client.run("SHLEN object") == Reply::Int(1));
 }
 
 #[test]
@@ -97,10 +92,7 @@ fn expired_entries_are_not_moved_out() {
     client.run("DEBUG SLEEP 0.01");
     client.run("EXEC").success();
     assert_eq!(client.run("SHMIGRATE object HASH object"), Reply::Int(2));
-    assert_eq!(
-        client.run("HKEYS object").sorted(),
-        Reply::bulks(["0", "2"])
-    );
+    assert_eq!(client.run("HKEYS object").sorted(), Reply::bulks(["0", "2"]));
 }
 
 #[test]
@@ -112,16 +104,7 @@ fn the_native_half_of_a_conversion_may_expire_whole() {
     let old = client.keys("__sh:*:o0").remove(0);
     let moved = cmd!(client, "HKEYS", old);
     for field in moved.items() {
-        cmd!(
-            client,
-            "SHPEXPIRE",
-            "object",
-            200,
-            "FIELDS",
-            1,
-            field.bytes()
-        )
-        .success();
+        cmd!(client, "SHPEXPIRE", "object", 200, "FIELDS", 1, field.bytes()).success();
     }
     wait_until("the moved fields have expired", || {
         cmd!(client, "EXISTS", old) == Reply::Int(0)
@@ -143,8 +126,6 @@ fn the_old_hash_of_a_conversion_may_expire_whole() {
     stop_midway(&server, "AUTO", 1);
     let old = client.keys("__sh:*:o0").remove(0);
     cmd!(client, "HPEXPIRE", old, 1, "FIELDS", 10_000, fields).success();
-    wait_until("the old hash is gone", || {
-        cmd!(client, "EXISTS", old) == Reply::Int(0)
-    });
+    wait_until("the old hash is gone", || cmd!(client, "EXISTS", old) == Reply::Int(0));
     client.run("SHMIGRATE object AUTO").success();
 }

@@ -29,10 +29,7 @@ fn a_hash_converts_and_converts_back_with_its_ttl() {
     client.run("SHMIGRATE object HASH object").success();
     assert!(to_model(&client.run("HGETALL object")) == model);
     assert_eq!(client.keys("*"), [b"object"]);
-    assert_eq!(
-        client.run("PEXPIRETIME object"),
-        Reply::Int(99_999_999_999_999)
-    );
+    assert_eq!(client.run("PEXPIRETIME object"), Reply::Int(99_999_999_999_999));
     assert_eq!(client.run("SHMIGRATE object HASH object"), Reply::Int(0));
     replica.wait_for_sync(&server);
     assert_eq!(replica.client().digest(), client.digest());
@@ -76,12 +73,8 @@ fn removing_the_key_midway_leaves_nothing() {
             assert_eq!(client.run("SHGC"), Reply::Int(0));
             assert!(is_migrating(&mut client));
             if by_fields {
-                let removed = cmd!(
-                    client,
-                    "SHDEL",
-                    "object",
-                    model.into_keys().collect::<Vec<_>>()
-                );
+                let removed =
+                    cmd!(client, "SHDEL", "object", model.into_keys().collect::<Vec<_>>());
                 assert_eq!(removed, Reply::Int(10_000));
             } else {
                 client.run("DEL object");
@@ -101,19 +94,10 @@ fn a_lost_old_value_is_an_error_and_not_a_miss() {
     stop_midway(&server, "AUTO", 100);
     let old = client.keys("__sh:*:o0");
     assert_eq!(cmd!(client, "DEL", old), Reply::Int(1));
-    for command in [
-        "SHGET object 2",
-        "SHLEN object",
-        "SHMIGRATE object AUTO",
-        "SHSET object 2 v",
-    ] {
+    for command in ["SHGET object 2", "SHLEN object", "SHMIGRATE object AUTO", "SHSET object 2 v"] {
         client.run(command).assert_error(":o0");
     }
-    assert!(
-        client.run("SHCHECK object").items()[0]
-            .text()
-            .contains(":o0")
-    );
+    assert!(client.run("SHCHECK object").items()[0].text().contains(":o0"));
     client.run("SHCHECK object REPAIR").success();
     client.run("SHMIGRATE object AUTO").success();
     assert!(client.run("SHLEN object").int() >= 100);

@@ -62,9 +62,7 @@ fn naming_the_old_layout_turns_it_round() {
         let original = plain_data(&mut client);
         stop_midway(&server, "AUTO", 100);
         client.run("DEBUG RELOAD").success();
-        client
-            .run("SHMIGRATE object SUFFIX 5")
-            .assert_error("migrating");
+        client.run("SHMIGRATE object SUFFIX 5").assert_error("migrating");
         let moved = client.run("SHINFO object").get("moved");
         assert_eq!(cmd!(client, "SHMIGRATE", "object", plain.words()), moved);
         assert!(plain_data(&mut client) == original, "{plain:?}");
@@ -93,23 +91,14 @@ fn del_midway_deletes_the_part_in_auto_only() {
 fn the_blocked_caller_learns_that_the_key_has_changed() {
     let server = Server::start();
     let (mut client, mut mover) = (server.client(), server.client());
-    for interference in [
-        "DEL object",
-        "RENAME object other",
-        "FLUSHALL",
-        "SET object text",
-    ] {
+    for interference in ["DEL object", "RENAME object other", "FLUSHALL", "SET object text"] {
         client.run("FLUSHALL");
         auto(&mut client, 20_000);
         client.send(args!["BLPOP", "signal", 0]);
         client.send(interference.split(' ').collect::<Vec<_>>());
-        wait_until("the client waits", || {
-            mover.info_int("clients", "blocked_clients") == 1
-        });
-        let replies = mover.pipeline([
-            args!["LPUSH", "signal", 1],
-            args!["SHMIGRATE", "object", "AUTO"],
-        ]);
+        wait_until("the client waits", || mover.info_int("clients", "blocked_clients") == 1);
+        let replies =
+            mover.pipeline([args!["LPUSH", "signal", 1], args!["SHMIGRATE", "object", "AUTO"]]);
         replies[1].assert_error("changed");
         client.read().success();
         client.read().success();
@@ -136,9 +125,7 @@ fn it_waits_while_writes_are_paused() {
     let model = Plain::Strings.attached(&mut client, 30_000);
     client.send(args!["BLPOP", "signal", 0]);
     client.send(args!["CLIENT", "PAUSE", 100_000, "WRITE"]);
-    wait_until("the client waits", || {
-        mover.info_int("clients", "blocked_clients") == 1
-    });
+    wait_until("the client waits", || mover.info_int("clients", "blocked_clients") == 1);
     let mut wire = Vec::new();
     testkit::encode(&args!["LPUSH", "signal", 1], &mut wire);
     testkit::encode(&args!["SHMIGRATE", "object", "AUTO"], &mut wire);
@@ -148,10 +135,7 @@ fn it_waits_while_writes_are_paused() {
     let paused = client.run("SHINFO object");
     assert_holds(&mut client, &model);
     assert!(is_migrating(&mut client));
-    assert_eq!(
-        client.info_int("everything", "shardhash_running_migrations"),
-        1
-    );
+    assert_eq!(client.info_int("everything", "shardhash_running_migrations"), 1);
     assert_eq!(client.run("SHINFO object"), paused);
     client.run("CLIENT UNPAUSE");
     mover.read().success();

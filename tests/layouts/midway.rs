@@ -23,17 +23,13 @@ pub fn advance_key(server: &Server, key: &str, layout: impl Arg) {
     let signal = format!("signal{{{key}}}");
     let send_together = |client: &mut Client, commands: [Vec<Vec<u8>>; 2]| {
         let mut wire = Vec::new();
-        commands
-            .iter()
-            .for_each(|command| testkit::encode(command, &mut wire));
+        commands.iter().for_each(|command| testkit::encode(command, &mut wire));
         client.send_encoded(&wire).unwrap();
     };
     let kill = args!["CLIENT", "KILL", "ID", mover_id];
     send_together(&mut stopper, [args!["BLPOP", signal, 0], kill]);
     wait_until("the stopper waits", || {
-        cmd!(mover, "CLIENT", "LIST", "ID", stopper_id)
-            .text()
-            .contains("flags=b")
+        cmd!(mover, "CLIENT", "LIST", "ID", stopper_id).text().contains("flags=b")
     });
     let migrate = args!["SHMIGRATE", key, layout];
     send_together(&mut mover, [args!["LPUSH", signal, 1], migrate]);
@@ -45,10 +41,7 @@ pub fn is_migrating(client: &mut Client) -> bool {
     let info = client.run("SHINFO object");
     !info.is_error()
         && !info.is_nil()
-        && info
-            .pairs()
-            .iter()
-            .any(|(name, _)| name.text() == "migrating-to")
+        && info.pairs().iter().any(|(name, _)| name.text() == "migrating-to")
 }
 
 /// Leaves a migration of `object` with at least `moved` entries moved, and more to go.
@@ -69,9 +62,7 @@ fn exercise(client: &mut Client, plain: Plain, model: &mut Model, rng: &mut Rng)
         0 => vec![b'y'; 100],
         _ => rng.u32(..1000).to_string().into(),
     };
-    let number = old
-        .as_ref()
-        .map_or(Some(0), |old| String::from_utf8_lossy(old).parse().ok());
+    let number = old.as_ref().map_or(Some(0), |old| String::from_utf8_lossy(old).parse().ok());
     match (rng.u8(..5), number) {
         (0, _) => {
             let added = cmd!(client, "SHSET", "object", field, value);
@@ -89,16 +80,12 @@ fn exercise(client: &mut Client, plain: Plain, model: &mut Model, rng: &mut Rng)
         }
         (3, Some(number)) => {
             let sum: i64 = number + 5;
-            assert_eq!(
-                cmd!(client, "SHINCRBY", "object", field, 5),
-                Reply::Int(sum)
-            );
+            assert_eq!(cmd!(client, "SHINCRBY", "object", field, 5), Reply::Int(sum));
             model.insert(field.clone(), sum.to_string().into());
         }
-        _ => assert_eq!(
-            cmd!(client, "SHGET", "object", field),
-            old.map_or(Reply::Nil, Reply::Bulk)
-        ),
+        _ => {
+            assert_eq!(cmd!(client, "SHGET", "object", field), old.map_or(Reply::Nil, Reply::Bulk))
+        }
     }
     field
 }
@@ -143,9 +130,7 @@ pub fn migrate_in_steps(server: &Server, plain: Plain, layout: impl Arg, model: 
     while cursor != "0" {
         cursor = scan_step(&mut client, &cursor, 300, &mut found);
     }
-    let missed = untouched
-        .iter()
-        .filter(|(field, value)| found.get(*field) != Some(value));
+    let missed = untouched.iter().filter(|(field, value)| found.get(*field) != Some(value));
     assert_eq!(missed.count(), 0, "{plain:?}: entries that the scan missed");
 }
 
@@ -205,10 +190,7 @@ fn another_client_works_while_the_caller_is_blocked() {
             }
             mover.join().unwrap()
         });
-        assert!(
-            replies.iter().all(|moved| moved.int() > 20_000),
-            "{replies:?}"
-        );
+        assert!(replies.iter().all(|moved| moved.int() > 20_000), "{replies:?}");
         assert_auto(&mut client, &model);
         assert!(plain_keys(&mut client).is_empty());
     }

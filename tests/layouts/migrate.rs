@@ -12,26 +12,16 @@ fn every_layout_goes_to_auto_and_back_to_the_same_keys() {
         client.run("FLUSHALL");
         let model = plain.attached(&mut client, 5000);
         let original = plain_data(&mut client);
-        assert_eq!(
-            client.run("SHMIGRATE object auto"),
-            Reply::Int(5000),
-            "{plain:?}"
-        );
+        assert_eq!(client.run("SHMIGRATE object auto"), Reply::Int(5000), "{plain:?}");
         assert_auto(&mut client, &model);
         assert!(plain_keys(&mut client).is_empty());
         client.assert_compact();
 
-        assert_eq!(
-            cmd!(client, "SHMIGRATE", "object", plain.words()),
-            Reply::Int(5000)
-        );
+        assert_eq!(cmd!(client, "SHMIGRATE", "object", plain.words()), Reply::Int(5000));
         assert!(plain_data(&mut client) == original, "{plain:?}");
         assert!(client.reserved_keys().is_empty());
         assert_holds(&mut client, &model);
-        assert_eq!(
-            cmd!(client, "SHMIGRATE", "object", plain.words()),
-            Reply::Int(0)
-        );
+        assert_eq!(cmd!(client, "SHMIGRATE", "object", plain.words()), Reply::Int(0));
     }
 }
 
@@ -43,14 +33,9 @@ fn auto_to_auto_repacks_under_todays_limits_and_tag() {
     client.run("RENAME object other");
     let old_shards = client.reserved_keys();
     client.run("PEXPIREAT other 99999999999999");
-    client
-        .run("CONFIG SET hash-max-listpack-entries 16")
-        .success();
+    client.run("CONFIG SET hash-max-listpack-entries 16").success();
     assert_eq!(client.run("SHMIGRATE other AUTO"), Reply::Int(10_000));
-    assert_eq!(
-        client.run("PEXPIRETIME other"),
-        Reply::Int(99_999_999_999_999)
-    );
+    assert_eq!(client.run("PEXPIRETIME other"), Reply::Int(99_999_999_999_999));
     let shards = client.reserved_keys();
     assert!(shards.len() > old_shards.len());
     let tag = |shard: &[u8]| shard.split(|&byte| byte == b':').nth(1).unwrap().to_vec();
@@ -188,15 +173,9 @@ fn long_values_need_little_spare_memory() {
     client.run("SHATTACH object STRINGS").success();
     let peak = client.info_int("memory", "used_memory_peak");
     for layout in ["AUTO", "HASH big", "AUTO", "STRINGS"] {
-        assert_eq!(
-            client.run(&format!("SHMIGRATE object {layout}")),
-            Reply::Int(ENTRIES)
-        );
+        assert_eq!(client.run(&format!("SHMIGRATE object {layout}")), Reply::Int(ENTRIES));
         let growth = client.info_int("memory", "used_memory_peak") - peak;
-        assert!(
-            growth < ENTRIES * VALUE / 4,
-            "{growth} more bytes on the way to {layout}"
-        );
+        assert!(growth < ENTRIES * VALUE / 4, "{growth} more bytes on the way to {layout}");
     }
     assert_eq!(client.run("GET object:119"), Reply::Bulk(value));
 }

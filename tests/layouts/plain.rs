@@ -97,10 +97,7 @@ impl Plain {
     /// [`Self::fill`], with `object` as the view.
     pub fn attached(self, client: &mut Client, count: usize) -> Model {
         let model = self.fill(client, count);
-        assert_eq!(
-            cmd!(client, "SHATTACH", "object", self.words()),
-            Reply::ok()
-        );
+        assert_eq!(cmd!(client, "SHATTACH", "object", self.words()), Reply::ok());
         model
     }
 }

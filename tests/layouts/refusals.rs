@@ -15,12 +15,9 @@ fn a_key_that_is_moved_midway_fails_until_it_is_back() {
     for command in ["MOVE object 1", "SELECT 1", "SWAPDB 0 2", "DEBUG RELOAD"] {
         client.run(command).success();
     }
-    for command in [
-        "SHMIGRATE object AUTO",
-        "SHMIGRATE object HASH big",
-        "SHLEN object",
-        "SHSET object 1 x",
-    ] {
+    for command in
+        ["SHMIGRATE object AUTO", "SHMIGRATE object HASH big", "SHLEN object", "SHSET object 1 x"]
+    {
         client.run(command).assert_error("back to database 2");
     }
     for command in ["MOVE object 2", "SWAPDB 2 1"] {
@@ -67,9 +64,7 @@ fn a_call_that_fails_at_its_first_entry_starts_nothing() {
     let server = Server::start();
     let mut client = server.client();
     client.run("SHSET object alice 1");
-    client
-        .run("SHMIGRATE object RANGE 10")
-        .assert_error("'alice'");
+    client.run("SHMIGRATE object RANGE 10").assert_error("'alice'");
     assert!(!is_migrating(&mut client));
 }
 

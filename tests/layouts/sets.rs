@@ -52,10 +52,7 @@ const SORTED_SET: Kind = Kind {
 };
 
 fn exercise_set(twin: &mut Twin, rng: &mut Rng) {
-    let (a, b) = (
-        member(rng.usize(..MEMBERS * 2)),
-        member(rng.usize(..MEMBERS)),
-    );
+    let (a, b) = (member(rng.usize(..MEMBERS * 2)), member(rng.usize(..MEMBERS)));
     twin.check("SMISMEMBER", args![a, b]);
     twin.check(["SADD", "SREM"][rng.usize(..2)], args![a, b, a]);
     twin.check("SCARD", args![]);
@@ -63,27 +60,18 @@ fn exercise_set(twin: &mut Twin, rng: &mut Rng) {
     assert_eq!(BTreeSet::from_iter(&drawn).len(), 3);
     assert_eq!(twin.check("SMISMEMBER", drawn), Reply::ints([1, 1, 1]));
     let popped = twin.client.run("SSPOP object 2").strings();
-    assert_eq!(
-        cmd!(twin.client, "SREM", twin.native_key, popped),
-        Reply::Int(2)
-    );
+    assert_eq!(cmd!(twin.client, "SREM", twin.native_key, popped), Reply::Int(2));
 }
 
 fn exercise_sorted_set(twin: &mut Twin, rng: &mut Rng) {
-    let (a, b) = (
-        member(rng.usize(..MEMBERS * 2)),
-        member(rng.usize(..MEMBERS)),
-    );
+    let (a, b) = (member(rng.usize(..MEMBERS * 2)), member(rng.usize(..MEMBERS)));
     let (low, rank) = (score(rng), rng.usize(..MEMBERS));
     twin.check("ZADD", args!["CH", score(rng), a, score(rng), b]);
     twin.check("ZRANK", &a);
     twin.check("ZREVRANK", member(rng.usize(..MEMBERS)));
     twin.check("ZCOUNT", args![format!("({low}"), score(rng)]);
     twin.check("ZRANGE", args![rank, rank + 30, "WITHSCORES"]);
-    twin.check(
-        "ZRANGE",
-        args![low, "-inf", "BYSCORE", "REV", "LIMIT", 3, 10],
-    );
+    twin.check("ZRANGE", args![low, "-inf", "BYSCORE", "REV", "LIMIT", 3, 10]);
     match rng.u8(..5) {
         0 => twin.check("ZREM", args![a, member(rank)]),
         1 => twin.check("ZPOPMIN", 2),
@@ -146,19 +134,10 @@ fn there_and_back(kind: &Kind) {
     }
     assert!(twin.client.run("SHCHECK object").items().is_empty());
     kind.migrate_in_steps(&server, &mut twin, args![kind.layout, "object"]);
-    assert_eq!(
-        twin.client.run("PEXPIRETIME object"),
-        Reply::Int(99_999_999_999_999)
-    );
+    assert_eq!(twin.client.run("PEXPIRETIME object"), Reply::Int(99_999_999_999_999));
     assert_eq!(twin.client.run("DBSIZE"), Reply::Int(2));
     twin.client.run("PERSIST object");
-    let digests = cmd!(
-        twin.client,
-        "DEBUG",
-        "DIGEST-VALUE",
-        "object",
-        twin.native_key
-    );
+    let digests = cmd!(twin.client, "DEBUG", "DIGEST-VALUE", "object", twin.native_key);
     assert_eq!(digests.items()[0], digests.items()[1]);
     replica.wait_for_sync(&server);
     assert_eq!(replica.client().digest(), twin.client.digest());
@@ -216,10 +195,7 @@ fn a_conversion_survives_kill_9_and_turns_round() {
 #[test]
 fn members_with_one_score_keep_their_lexical_ranges_midway() {
     let server = Server::start();
-    let kind = Kind {
-        add: |n, _| ("ZADD", args![0, member(n)]),
-        ..SORTED_SET
-    };
+    let kind = Kind { add: |n, _| ("ZADD", args![0, member(n)]), ..SORTED_SET };
     let mut twin = kind.plain_twin(&server);
     stop_midway(&server, "AUTO", 100);
     for (low, high) in [("-", "+"), ("[1", "(2"), ("(1005", "[user11"), ("[z", "+")] {
@@ -240,15 +216,9 @@ fn a_kind_goes_only_to_its_own_native_type() {
     client.run("SHATTACH view SET timed").success();
     client.run("SHMIGRATE view AUTO").assert_error("TTL");
     let before = client.digest();
-    for command in [
-        "SHMIGRATE set ZSET set",
-        "SHMIGRATE ranks STRINGS",
-        "SHGET view x",
-    ] {
+    for command in ["SHMIGRATE set ZSET set", "SHMIGRATE ranks STRINGS", "SHGET view x"] {
         client.run(command).assert_error("WRONGTYPE");
     }
-    client
-        .run("SHMIGRATE set SET theirs")
-        .assert_error("'theirs'");
+    client.run("SHMIGRATE set SET theirs").assert_error("'theirs'");
     assert_eq!(client.digest(), before);
 }

@@ -57,11 +57,7 @@ fn commands_on_fields_answer_as_the_native_ones_do() {
     let server = Server::start();
     let replica = server.replica();
     for (seed, plain) in Plain::ALL.into_iter().enumerate() {
-        let client = if seed % 2 == 0 {
-            server.client()
-        } else {
-            server.client().resp3()
-        };
+        let client = if seed % 2 == 0 { server.client() } else { server.client().resp3() };
         let mut twin = Twin::new(client, "object");
         twin.client.run("FLUSHALL");
         plain.attached(&mut twin.client, 0);
@@ -142,9 +138,7 @@ fn a_write_that_one_field_fails_changes_nothing() {
     let before = client.digest();
     client.run("SHSET object 1 a 007 b").assert_error("007");
     client.run("SHGET object text").assert_error("text");
-    client
-        .run("SHSET object 1 a 700 b")
-        .assert_error("WRONGTYPE");
+    client.run("SHSET object 1 a 700 b").assert_error("WRONGTYPE");
     assert!(client.run("SHGET object 700").is_nil());
     assert_eq!(client.run("SHDEL object 700"), Reply::Int(0));
     assert_eq!(client.digest(), before);
@@ -166,9 +160,7 @@ fn answers_follow_what_plain_clients_do() {
 
 #[test]
 fn writes_signal_and_notify_the_plain_key_and_the_view() {
-    let server = Server::builder()
-        .config("notify-keyspace-events KA")
-        .start();
+    let server = Server::builder().config("notify-keyspace-events KA").start();
     let (mut client, mut watcher) = (server.client(), server.client());
     client.run("SHATTACH object SUFFIX 2").success();
     let mut listener = server.client();
@@ -179,10 +171,7 @@ fn writes_signal_and_notify_the_plain_key_and_the_view() {
         watcher.run("MULTI");
         assert_eq!(watcher.run("EXEC"), Reply::NilArray, "{key}");
         for channel in ["__keyspace@0__:object:123", "__keyspace@0__:object"] {
-            assert_eq!(
-                listener.read().items()[2..],
-                [Reply::bulk(channel), Reply::bulk("hset")]
-            );
+            assert_eq!(listener.read().items()[2..], [Reply::bulk(channel), Reply::bulk("hset")]);
         }
     }
 }
@@ -191,9 +180,7 @@ fn writes_signal_and_notify_the_plain_key_and_the_view() {
 fn a_view_survives_every_reload_and_del_removes_only_the_view() {
     for preamble in ["yes", "no"] {
         let builder = Server::builder().config("appendonly yes");
-        let mut server = builder
-            .config(format!("aof-use-rdb-preamble {preamble}"))
-            .start();
+        let mut server = builder.config(format!("aof-use-rdb-preamble {preamble}")).start();
         let mut client = server.client();
         let mut model = Plain::Remainder.attached(&mut client, 300);
         client.run("SHATTACH empty STRINGS").success();

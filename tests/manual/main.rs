@@ -26,9 +26,7 @@ fn sessions_give_the_replies_that_are_shown() {
 fn links_between_pages_lead_to_files_that_exist() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let folders = [root.to_owned(), root.join("docs")];
-    let files = folders
-        .iter()
-        .flat_map(|folder| fs::read_dir(folder).unwrap());
+    let files = folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap());
     let pages = files.map(|file| file.unwrap().path());
     let mut broken = Vec::new();
     for page in pages.filter(|path| path.extension().is_some_and(|ending| ending == "md")) {

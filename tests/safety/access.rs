@@ -77,11 +77,7 @@ fn no_command_reaches_a_collection_outside_the_pattern() {
             }
         }
         assert!(refused > 100);
-        for generic in [
-            "COPY secret app:copy",
-            "RENAME app:own secret",
-            "DUMP secret",
-        ] {
+        for generic in ["COPY secret app:copy", "RENAME app:own secret", "DUMP secret"] {
             client.run(generic).assert_error("NOPERM");
         }
         client.run("SHGC").assert_error("NOPERM");
@@ -92,9 +88,7 @@ fn no_command_reaches_a_collection_outside_the_pattern() {
 #[test]
 fn internal_commands_are_refused_from_every_client() {
     each_kind(|kind| {
-        let server = Server::builder()
-            .config("appendonly yes\nappendfsync always")
-            .start();
+        let server = Server::builder().config("appendonly yes\nappendfsync always").start();
         let mut admin = server.client();
         let model = Model::create(&mut admin, kind, "app:o", 1000);
         admin.run("COPY app:o app:p").success();
@@ -110,9 +104,7 @@ fn internal_commands_are_refused_from_every_client() {
             let start = log[..start].iter().rposition(|&byte| byte == b'*');
             let mut client = server.client();
             let rest = &log[start.expect("the start of a command")..];
-            client
-                .send_encoded(&rest[..command_length(rest)])
-                .expect("a connection");
+            client.send_encoded(&rest[..command_length(rest)]).expect("a connection");
             assert!(client.read().is_error());
             replayed += 1;
         }
@@ -127,9 +119,7 @@ fn internal_commands_are_refused_from_every_client() {
 /// The length of the first command in `wire`.
 fn command_length(wire: &[u8]) -> usize {
     let number = |at: &mut usize| {
-        let digits = wire[*at + 1..]
-            .iter()
-            .take_while(|byte| byte.is_ascii_digit());
+        let digits = wire[*at + 1..].iter().take_while(|byte| byte.is_ascii_digit());
         *at += digits.clone().count() + "*\r\n".len();
         digits.fold(0, |number, digit| number * 10 + usize::from(digit - b'0'))
     };
@@ -161,10 +151,7 @@ fn no_payload_gives_access_to_another_collection() {
         for payload in spliced.chain(alterations(&stolen)).chain([stolen.clone()]) {
             if !cmd!(client, "RESTORE", "app:o", 0, payload).is_error() {
                 let read = client.call(kind.lookup("app:o", kind.entry(1, 0).0));
-                assert!(
-                    read.is_error() || kind.value_in(&read).is_none(),
-                    "{read:?}"
-                );
+                assert!(read.is_error() || kind.value_in(&read).is_none(), "{read:?}");
                 client.pipeline(kind.writes("app:o"));
                 client.run("SHCHECK app:o REPAIR");
                 client.run("DEL app:o").success();
@@ -188,13 +175,7 @@ fn a_tombstone_under_another_name_deletes_nothing() {
     let payload = dump(&mut client, &tombstone);
 
     let mut admin = server.client();
-    cmd!(
-        user(&server, "~app:* +@all"),
-        "RESTORE",
-        "app:o",
-        0,
-        payload
-    );
+    cmd!(user(&server, "~app:* +@all"), "RESTORE", "app:o", 0, payload);
     let_timers_run(&mut admin);
     admin.run("DEL app:o").success();
     // Even under its own name it must not take the shards of a live collection.

@@ -19,22 +19,11 @@ fn dump_all(client: &mut Client) -> Vec<Args> {
     fastrand::Rng::with_seed(1).shuffle(&mut keys);
     let payloads = client.pipeline(keys.iter().map(|key| args!["DUMP", key]));
     let restores = keys.iter().zip(payloads);
-    restores
-        .map(|(key, payload)| args!["RESTORE", key, 0, payload.bytes(), "REPLACE"])
-        .collect()
+    restores.map(|(key, payload)| args!["RESTORE", key, 0, payload.bytes(), "REPLACE"]).collect()
 }
 
 fn migrate(from: &Server, to: &Server, key: &str) {
-    cmd!(
-        from.client(),
-        "MIGRATE",
-        "127.0.0.1",
-        to.port(),
-        key,
-        0,
-        60_000
-    )
-    .success();
+    cmd!(from.client(), "MIGRATE", "127.0.0.1", to.port(), key, 0, 60_000).success();
 }
 
 /// A server that takes payloads with any checksum, so that tests can alter them.
@@ -138,14 +127,7 @@ fn a_second_or_stale_header_is_refused() {
             (1, "o", &current),
         ];
         for (db, key, payload) in attempts {
-            let reply = cmd!(
-                client_on(&server, db),
-                "RESTORE",
-                key,
-                0,
-                payload,
-                "REPLACE"
-            );
+            let reply = cmd!(client_on(&server, db), "RESTORE", key, 0, payload, "REPLACE");
             assert!(reply.is_error(), "RESTORE onto {key} in database {db}");
             assert_eq!(client.digest(), digest);
         }
@@ -233,14 +215,7 @@ fn migrate_frees_nothing_inside_a_transaction_or_a_script() {
         let command = args!["MIGRATE", "127.0.0.1", away.port(), "o", 0, 60_000];
         client.load([args!["MULTI"], command.clone(), args!["EXEC"]]);
         migrate(&away, &home, "o");
-        cmd!(
-            client,
-            "EVAL",
-            "return redis.call(unpack(ARGV))",
-            0,
-            command
-        )
-        .success();
+        cmd!(client, "EVAL", "return redis.call(unpack(ARGV))", 0, command).success();
         migrate(&away, &home, "o");
         model.assert_usable(&mut client);
     });
@@ -253,12 +228,7 @@ fn a_deletion_after_dump_save_or_migrate_copy_is_still_a_deletion() {
         let mut client = home.client();
         let copy = args!["MIGRATE", "127.0.0.1", away.port(), "o", 0, 60_000];
         let deletions = [
-            vec![
-                args!["MULTI"],
-                args!["DUMP", "o"],
-                args!["DEL", "o"],
-                args!["EXEC"],
-            ],
+            vec![args!["MULTI"], args!["DUMP", "o"], args!["DEL", "o"], args!["EXEC"]],
             vec![args![copy, "COPY"], args!["DEL", "o"]],
             vec![args!["DUMP", "o"], args!["DEL", "o"]],
             vec![args!["SAVE"], args!["DEL", "o"]],
@@ -306,13 +276,7 @@ fn cut_and_altered_headers_never_crash_the_server() {
 
 #[test]
 fn cut_and_altered_views_never_crash_the_server() {
-    for layout in [
-        "CRC32 8 ABS",
-        "SUFFIX 2",
-        "RANGE 10 REMAINDER",
-        "STRINGS",
-        "HASH plain",
-    ] {
+    for layout in ["CRC32 8 ABS", "SUFFIX 2", "RANGE 10 REMAINDER", "STRINGS", "HASH plain"] {
         let server = lenient_server();
         let mut client = server.client();
         client.run(&format!("SHATTACH o {layout}")).success();
@@ -320,10 +284,7 @@ fn cut_and_altered_views_never_crash_the_server() {
             client.run("FLUSHALL SYNC").success();
             if !cmd!(client, "RESTORE", "o", 0, payload).is_error() {
                 client.pipeline([Kind::Hash.writes("o"), Kind::Hash.reads("o")].concat());
-                client.pipeline([
-                    args!["SHINFO", "o", "FULL"],
-                    args!["SHCHECK", "o", "REPAIR"],
-                ]);
+                client.pipeline([args!["SHINFO", "o", "FULL"], args!["SHCHECK", "o", "REPAIR"]]);
                 assert!(client.run("DEL o").int() <= 1);
             }
         }
@@ -363,9 +324,7 @@ fn a_move_in_a_transaction_that_pauses_writes_ends_with_the_pause() {
         model.assert_never_wrong(|command| reader.call(command));
         client.run("CLIENT UNPAUSE").success();
         model.assert_whole(&mut reader);
-        wait_until("no shard is left behind", || {
-            client.run("DBSIZE").int() == 0
-        });
+        wait_until("no shard is left behind", || client.run("DBSIZE").int() == 0);
         assert_mirrored(&server, &replica);
     });
 }

@@ -19,8 +19,7 @@ pub fn evict(client: &mut Client, keys: &[impl Arg]) {
     configure(client, "maxmemory-policy", "volatile-random");
     configure(client, "maxmemory", 1);
     wait_until("the keys are evicted", || {
-        keys.iter()
-            .all(|key| cmd!(client, "EXISTS", key).int() == 0)
+        keys.iter().all(|key| cmd!(client, "EXISTS", key).int() == 0)
     });
     configure(client, "maxmemory", 0);
     assert!(client.info_int("stats", "evicted_keys") > evicted);
@@ -93,9 +92,7 @@ fn an_evicted_shard_loses_its_own_entries_only() {
                 expected.contents.clear();
             } else {
                 let locate = |field| args!["SHLOCATE", "born", field];
-                let mut homes = client
-                    .pipeline(model.contents.keys().map(locate))
-                    .into_iter();
+                let mut homes = client.pipeline(model.contents.keys().map(locate)).into_iter();
                 (expected.contents).retain(|_, _| homes.next() != Some(Reply::bulk(&shard)));
                 assert!(expected.contents.len() < model.contents.len());
             }
@@ -172,9 +169,7 @@ fn counts_stay_right_while_writes_evict_at_random() {
             }
         }
         configure(&mut client, "maxmemory", 0);
-        let lost = models
-            .iter_mut()
-            .map(|model| model.accept_losses(&mut client));
+        let lost = models.iter_mut().map(|model| model.accept_losses(&mut client));
         assert!(lost.sum::<usize>() > 0);
         let alive = models.iter().filter(|model| !model.contents.is_empty());
         wait_for_shards_of(&mut client, alive.count());
@@ -258,15 +253,9 @@ fn volatile_policies_spare_a_collection_without_a_ttl() {
         for policy in ["lru", "lfu", "random", "ttl"] {
             println!("volatile-{policy}");
             add_fillers(&mut client, args!["EX", 9000]);
-            configure(
-                &mut client,
-                "maxmemory-policy",
-                format!("volatile-{policy}"),
-            );
+            configure(&mut client, "maxmemory-policy", format!("volatile-{policy}"));
             configure(&mut client, "maxmemory", 1);
-            wait_until("the server has evicted", || {
-                fillers_left(&mut client) < FILLERS / 2
-            });
+            wait_until("the server has evicted", || fillers_left(&mut client) < FILLERS / 2);
             model.assert_whole(&mut client);
             configure(&mut client, "maxmemory", 0);
         }

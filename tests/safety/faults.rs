@@ -90,9 +90,7 @@ impl Run {
     fn step(&mut self) -> &'static str {
         (self.db, self.name) = (self.rng.usize(..DATABASES), self.any_name());
         cmd!(self.client, "SELECT", self.db).success();
-        let mut ticket = self
-            .rng
-            .u32(..ACTIONS.iter().map(|action| action.1).sum::<u32>());
+        let mut ticket = self.rng.u32(..ACTIONS.iter().map(|action| action.1).sum::<u32>());
         for (name, weight, action) in ACTIONS {
             if ticket < weight {
                 action(self);
@@ -180,20 +178,10 @@ impl Run {
 
     /// Sends `SHPEXPIRE` or the like for some fields, and returns their numbers and the fields.
     fn expire(&mut self, command: &str, when: i64) -> Option<(std::ops::Range<u32>, Args)> {
-        self.existing()
-            .filter(|found| found.model.kind == Kind::Hash)?;
+        self.existing().filter(|found| found.model.kind == Kind::Hash)?;
         let numbers = self.numbers(400);
         let fields: Args = numbers.clone().map(|n| Kind::Hash.entry(n, 0).0).collect();
-        cmd!(
-            self.client,
-            command,
-            self.name,
-            when,
-            "FIELDS",
-            fields.len(),
-            fields
-        )
-        .success();
+        cmd!(self.client, command, self.name, when, "FIELDS", fields.len(), fields).success();
         Some((numbers, fields))
     }
 
@@ -226,9 +214,7 @@ impl Run {
             _ => args!["DEL", name],
         };
         self.client.call(command).success();
-        wait_until("the key is gone", || {
-            cmd!(self.client, "EXISTS", name).int() == 0
-        });
+        wait_until("the key is gone", || cmd!(self.client, "EXISTS", name).int() == 0);
     }
 
     fn rename(&mut self) {
@@ -253,10 +239,7 @@ impl Run {
     fn move_away(&mut self) {
         let db = (self.db + self.rng.usize(1..DATABASES)) % DATABASES;
         let moves = self.existing().is_some() && !self.databases[db].contains_key(self.name);
-        assert_eq!(
-            cmd!(self.client, "MOVE", self.name, db).int(),
-            i64::from(moves)
-        );
+        assert_eq!(cmd!(self.client, "MOVE", self.name, db).int(), i64::from(moves));
         if moves && let Some(collection) = self.databases[self.db].remove(self.name) {
             self.place(db, self.name, collection);
         }
@@ -289,10 +272,7 @@ impl Run {
             return;
         };
         let (model, client) = (&mut found.model, &mut self.client);
-        let field = model
-            .contents
-            .keys()
-            .nth(self.rng.usize(..model.contents.len()));
+        let field = model.contents.keys().nth(self.rng.usize(..model.contents.len()));
         let shard = cmd!(client, "SHLOCATE", model.key, field).bytes().to_vec();
         if self.rng.bool() {
             crate::eviction::evict(client, &[shard]);
@@ -306,19 +286,12 @@ impl Run {
     }
 
     fn repair(&mut self) {
-        assert_eq!(
-            cmd!(self.client, "SHCHECK", self.name, "REPAIR").items(),
-            []
-        );
+        assert_eq!(cmd!(self.client, "SHCHECK", self.name, "REPAIR").items(), []);
         assert_eq!(self.client.run("SHGC").int(), 0);
     }
 
     fn change_limits(&mut self) {
-        configure(
-            &mut self.client,
-            "shardhash.shard-bytes",
-            128 << self.rng.u8(..6),
-        );
+        configure(&mut self.client, "shardhash.shard-bytes", 128 << self.rng.u8(..6));
         let lazy = if self.rng.bool() { "yes" } else { "no" };
         for setting in ["server-del", "user-del", "expire", "eviction"] {
             configure(&mut self.client, &format!("lazyfree-lazy-{setting}"), lazy);
@@ -373,11 +346,8 @@ impl Run {
     fn fail_over(&mut self) {
         self.replica.wait_for_sync(&self.primary);
         self.delete();
-        self.client
-            .load([args!["SET", "barrier", 1], args!["DEL", "barrier"]]);
-        wait_until("the replica has every write", || {
-            self.client.run("WAIT 1 1000").int() == 1
-        });
+        self.client.load([args!["SET", "barrier", 1], args!["DEL", "barrier"]]);
+        wait_until("the replica has every write", || self.client.run("WAIT 1 1000").int() == 1);
         self.primary.kill();
         std::mem::swap(&mut self.primary, &mut self.replica);
         self.client = client_on(&self.primary, self.db);
@@ -400,9 +370,7 @@ impl Run {
         for server in [&self.primary, &self.replica] {
             for (db, database) in self.databases.iter().enumerate() {
                 let mut client = client_on(server, db);
-                database
-                    .values()
-                    .for_each(|found| found.assert_whole(&mut client));
+                database.values().for_each(|found| found.assert_whole(&mut client));
             }
         }
     }
@@ -413,32 +381,17 @@ impl Collection {
         self.model.assert_whole(client);
         if self.model.kind == Kind::Hash {
             let fields: Vec<_> = self.model.contents.keys().collect();
-            let found = cmd!(
-                client,
-                "SHPEXPIRETIME",
-                self.model.key,
-                "FIELDS",
-                fields.len(),
-                fields
-            );
-            let expected = fields
-                .iter()
-                .map(|&field| *self.deadlines.get(field).unwrap_or(&-1));
-            assert!(
-                found == Reply::ints(expected),
-                "deadlines of {}",
-                self.model
-            );
+            let found =
+                cmd!(client, "SHPEXPIRETIME", self.model.key, "FIELDS", fields.len(), fields);
+            let expected = fields.iter().map(|&field| *self.deadlines.get(field).unwrap_or(&-1));
+            assert!(found == Reply::ints(expected), "deadlines of {}", self.model);
         }
     }
 }
 
 fn setting(name: &str) -> Option<u64> {
     let text = std::env::var(name).ok()?;
-    Some(
-        text.parse()
-            .unwrap_or_else(|_| panic!("{name} is not a number")),
-    )
+    Some(text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }
 
 #[test]
@@ -459,9 +412,7 @@ fn a_seeded_mix_of_writes_and_faults_matches_the_model() {
             std::panic::resume_unwind(failure);
         }
         steps += STEPS_BETWEEN_AUDITS;
-        recent
-            .iter()
-            .for_each(|step| *tally.entry(step.0).or_default() += 1);
+        recent.iter().for_each(|step| *tally.entry(step.0).or_default() += 1);
     }
     for (db, database) in std::mem::take(&mut run.databases).iter().enumerate() {
         let deletions = database.values().map(|found| found.model.delete());

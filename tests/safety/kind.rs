@@ -118,9 +118,7 @@ impl Kind {
         let strings = list.strings();
         match self {
             Self::Set => strings.into_iter().map(|item| (item, vec![])).collect(),
-            _ => (strings.chunks(2))
-                .map(|pair| (pair[0].clone(), pair[1].clone()))
-                .collect(),
+            _ => (strings.chunks(2)).map(|pair| (pair[0].clone(), pair[1].clone())).collect(),
         }
     }
 

@@ -22,12 +22,7 @@ pub struct Model {
 
 impl Model {
     pub fn new(kind: Kind, key: impl AsRef<[u8]>) -> Self {
-        Self {
-            kind,
-            key: key.as_ref().to_vec(),
-            contents: Contents::new(),
-            version: 0,
-        }
+        Self { kind, key: key.as_ref().to_vec(), contents: Contents::new(), version: 0 }
     }
 
     /// Creates the collection with entries `0..count`.
@@ -41,10 +36,7 @@ impl Model {
     /// The same contents under another name.
     pub fn named(&self, key: impl AsRef<[u8]>) -> Self {
         let key = key.as_ref().to_vec();
-        Self {
-            key,
-            ..self.clone()
-        }
+        Self { key, ..self.clone() }
     }
 
     /// Adds or overwrites the entries with these numbers, and returns the commands that do so.
@@ -131,10 +123,9 @@ impl Model {
         }
         match ask(self.kind.all(&self.key)) {
             Reply::Error(message) => errors.push(message),
-            all => self.assert_same(
-                "a full read",
-                &Contents::from_iter(self.kind.entries_in(&all)),
-            ),
+            all => {
+                self.assert_same("a full read", &Contents::from_iter(self.kind.entries_in(&all)))
+            }
         }
         errors
     }

@@ -35,15 +35,7 @@ impl<'a> PartlyMoved<'a> {
         }
         cluster.move_keys(source, target, &keys);
         let client = cluster.nodes[if headers_moved { target } else { source }].client();
-        Self {
-            cluster,
-            slot,
-            source,
-            target,
-            headers_moved,
-            models,
-            client,
-        }
+        Self { cluster, slot, source, target, headers_moved, models, client }
     }
 
     fn ask(&mut self, command: Args) -> Reply {
@@ -72,10 +64,7 @@ fn commands_are_right_or_ask_to_be_tried_again() {
         for model in &mut models {
             let errors = model.assert_never_wrong(|command| open.ask(command));
             assert!(!errors.is_empty());
-            assert!(
-                errors.iter().all(|error| error.starts_with("TRYAGAIN")),
-                "{errors:?}"
-            );
+            assert!(errors.iter().all(|error| error.starts_with("TRYAGAIN")), "{errors:?}");
 
             for n in (0..300).step_by(2) {
                 let write = |model: &mut Model| match n % 3 {
@@ -100,8 +89,7 @@ fn a_collection_that_is_deleted_or_expires_leaves_nothing_on_either_node() {
     for deletion in [args!["DEL"], args!["PEXPIRE", 1], args!["SET", "plain"]] {
         with_headers_on_either_node(|mut open| {
             for model in open.models.clone() {
-                open.ask(args![deletion[0], model.key, deletion[1..]])
-                    .success();
+                open.ask(args![deletion[0], model.key, deletion[1..]]).success();
             }
             let_timers_run(&mut open.client);
             open.close();
@@ -125,10 +113,8 @@ fn neither_shgc_nor_repair_touches_the_slot() {
             assert_eq!(node.client().run("SHGC").int(), 0);
         }
         for model in open.models.clone() {
-            open.ask(args!["SHCHECK", model.key])
-                .assert_error("TRYAGAIN");
-            open.ask(args!["SHCHECK", model.key, "REPAIR"])
-                .assert_error("TRYAGAIN");
+            open.ask(args!["SHCHECK", model.key]).assert_error("TRYAGAIN");
+            open.ask(args!["SHCHECK", model.key, "REPAIR"]).assert_error("TRYAGAIN");
         }
         assert_eq!(digests(open.cluster), before);
         open.close();
@@ -142,10 +128,7 @@ fn no_collection_is_created_in_the_slot() {
     let mut open = PartlyMoved::new(&cluster, true);
     for kind in KINDS {
         let command = Model::new(kind, "{t}new").add(0..100).remove(0);
-        cluster.nodes[open.source]
-            .client()
-            .call(&command)
-            .assert_error("ASK");
+        cluster.nodes[open.source].client().call(&command).assert_error("ASK");
         open.ask(command).assert_error("TRYAGAIN");
     }
     open.close();
@@ -184,22 +167,10 @@ fn a_header_that_a_broken_migrate_left_on_both_nodes_does_no_harm() {
         cluster.open_slot(slot, target);
         let (port, mut there) = (cluster.nodes[target].port(), cluster.nodes[target].client());
         for model in &models {
-            cmd!(
-                client,
-                "MIGRATE",
-                "127.0.0.1",
-                port,
-                model.key,
-                0,
-                60_000,
-                "COPY"
-            )
-            .success();
+            cmd!(client, "MIGRATE", "127.0.0.1", port, model.key, 0, 60_000, "COPY").success();
             // Writes are refused, so the two copies stay equal.
             wait_until("the node refuses writes", || {
-                client
-                    .call(model.kind.remove(&model.key, "absent"))
-                    .is_error()
+                client.call(model.kind.remove(&model.key, "absent")).is_error()
             });
             if deletes_copy {
                 there.load([args!["ASKING"], model.delete()]);

@@ -56,19 +56,13 @@ fn damage_and_repair(damage: impl Fn(&[u8]) -> Vec<Args>, judge: impl Fn(&mut Cl
 
 fn gives_errors_that_name_the_way_out(client: &mut Client, model: &Model) {
     for error in model.assert_never_wrong(|command| client.call(command)) {
-        assert!(
-            error.contains("__sh:") && error.contains("SHCHECK"),
-            "{error}"
-        );
+        assert!(error.contains("__sh:") && error.contains("SHCHECK"), "{error}");
     }
 }
 
 #[test]
 fn a_deleted_shard_is_written_off() {
-    damage_and_repair(
-        |shard| vec![args!["DEL", shard]],
-        gives_errors_that_name_the_way_out,
-    );
+    damage_and_repair(|shard| vec![args!["DEL", shard]], gives_errors_that_name_the_way_out);
 }
 
 #[test]
@@ -243,12 +237,7 @@ fn blocked(client: &mut Client) -> bool {
 fn a_check_survives_losing_its_collection_or_its_caller() {
     let server = with_tiny_shards().start();
     let mut client = server.client();
-    for interruption in [
-        "RENAME o p",
-        "SWAPDB 0 1",
-        "FLUSHALL",
-        "CLIENT KILL TYPE normal",
-    ] {
+    for interruption in ["RENAME o p", "SWAPDB 0 1", "FLUSHALL", "CLIENT KILL TYPE normal"] {
         Model::create(&mut client, Kind::Hash, "o", 30_000);
         let mut checker = server.client();
         checker.send(args!["SHCHECK", "o", "REPAIR"]);
@@ -274,20 +263,8 @@ fn shgc_frees_exactly_the_shards_without_a_header() {
             let mut client = client_on(&server, db);
             Model::create(&mut client, kind, "gone", 10_000);
             orphans += shards(&mut client).len() as i64;
-            cmd!(
-                client,
-                "MIGRATE",
-                "127.0.0.1",
-                away.port(),
-                "gone",
-                db,
-                60_000
-            )
-            .success();
-            kept.push((
-                db,
-                Model::create(&mut client, kind, "born", 3000).named("o"),
-            ));
+            cmd!(client, "MIGRATE", "127.0.0.1", away.port(), "gone", db, 60_000).success();
+            kept.push((db, Model::create(&mut client, kind, "born", 3000).named("o")));
             client.run("RENAME born o").success();
             client.run("HSET __sh:not-a-shard f v").success();
         }

@@ -111,14 +111,7 @@ fn reshard_loses_nothing() {
     let cluster = Cluster::start_with(with_tiny_shards(), 2);
     under_load(&cluster, |source, target| {
         let (from, to) = (cluster.id(source), cluster.id(target));
-        let options = [
-            "--cluster-from",
-            &from,
-            "--cluster-to",
-            &to,
-            "--cluster-slots",
-            "1",
-        ];
+        let options = ["--cluster-from", &from, "--cluster-to", &to, "--cluster-slots", "1"];
         cluster.manage("reshard", &options);
     });
 }
@@ -127,10 +120,7 @@ fn reshard_loses_nothing() {
 fn cluster_with_atomic_migration() -> Option<Cluster> {
     let cluster = Cluster::start_with(with_tiny_shards(), 2);
     if !cluster.has_atomic_migration() {
-        println!(
-            "{} has no atomic slot migration",
-            cluster.nodes[0].version()
-        );
+        println!("{} has no atomic slot migration", cluster.nodes[0].version());
         return None;
     }
     for node in &cluster.nodes {
@@ -142,9 +132,7 @@ fn cluster_with_atomic_migration() -> Option<Cluster> {
 #[test]
 fn atomic_migration_loses_nothing() {
     if let Some(cluster) = cluster_with_atomic_migration() {
-        under_load(&cluster, |_, target| {
-            cluster.migrate_slot_atomically(0, target)
-        });
+        under_load(&cluster, |_, target| cluster.migrate_slot_atomically(0, target));
     }
 }
 

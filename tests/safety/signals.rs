@@ -50,10 +50,7 @@ impl Observed {
         self.watcher.load([args!["MULTI"], args!["PING"]]);
         let event = |push: Reply| (push.items()[2].text(), push.items()[3].text());
         Noticed {
-            events: pushes(&mut self.subscriber)
-                .into_iter()
-                .map(event)
-                .collect(),
+            events: pushes(&mut self.subscriber).into_iter().map(event).collect(),
             watch_broken: self.watcher.run("EXEC").is_nil(),
             invalidated: !pushes(&mut self.cache).is_empty(),
         }

@@ -12,9 +12,7 @@ use crate::model::Model;
 /// A connection of the `redis` crate, which routes commands and follows redirections.
 pub fn connect(cluster: &Cluster) -> ClusterConnection {
     let url = format!("redis://{}", cluster.nodes[0].address());
-    let builder = ClusterClient::builder([url])
-        .min_retry_wait(1)
-        .max_retry_wait(5);
+    let builder = ClusterClient::builder([url]).min_retry_wait(1).max_retry_wait(5);
     let client = builder.build().expect("a cluster client");
     client.get_connection().expect("a cluster connection")
 }
@@ -48,23 +46,12 @@ pub fn assert_usable_and_deletable(cluster: &Cluster, models: &mut [Model]) {
 #[test]
 fn any_name_works_and_keeps_all_its_keys_in_its_slot() {
     let mut cluster = Cluster::start(2);
-    let names: [&[u8]; 8] = [
-        b"a",
-        b"{a}b",
-        b"a{",
-        b"{}",
-        b"}{",
-        b"",
-        b"{}{a}",
-        b"\xff\0{\0}",
-    ];
+    let names: [&[u8]; 8] = [b"a", b"{a}b", b"a{", b"{}", b"}{", b"", b"{}{a}", b"\xff\0{\0}"];
     let mut models = Vec::new();
     for kind in KINDS {
         let mut connection = connect(&cluster);
         for model in std::mem::take(&mut models) {
-            request(&Model::delete(&model))
-                .exec(&mut connection)
-                .expect("DEL");
+            request(&Model::delete(&model)).exec(&mut connection).expect("DEL");
         }
         for name in names {
             let mut model = Model::new(kind, name);
@@ -107,10 +94,7 @@ fn generic_commands_replicas_and_failover_work_within_a_slot() {
         cmd!(client, "RENAME", copy, model.key).success();
     }
     // Background work on one slot must not be mistaken for work on the slot of a command.
-    for (model, evicted) in create_in_slot(&cluster, "c", 2000)
-        .iter()
-        .zip([true, false, true])
-    {
+    for (model, evicted) in create_in_slot(&cluster, "c", 2000).iter().zip([true, false, true]) {
         match evicted {
             true => crate::eviction::evict(&mut client, &[&model.key]),
             false => drop(cmd!(client, "PEXPIRE", model.key, 1).success()),
@@ -120,15 +104,10 @@ fn generic_commands_replicas_and_failover_work_within_a_slot() {
     assert_mirrored(&cluster.nodes[0], &cluster.nodes[replica]);
     let mut reader = cluster.nodes[replica].client();
     reader.run("READONLY").success();
-    models
-        .iter()
-        .for_each(|model| model.assert_whole(&mut reader));
+    models.iter().for_each(|model| model.assert_whole(&mut reader));
 
     cluster.fail_over(replica);
-    cluster.nodes[replica]
-        .client()
-        .run("DEBUG RELOAD")
-        .success();
+    cluster.nodes[replica].client().run("DEBUG RELOAD").success();
     assert_usable_and_deletable(&cluster, &mut models);
 }
 
@@ -209,16 +188,7 @@ fn each_migration(cluster: &Cluster, mut test: impl FnMut(&dyn Fn(u16, usize))) 
 
 fn expire_entries(client: &mut Client, key: &str, fields: std::ops::Range<u32>, in_ms: u32) {
     let fields: Vec<_> = fields.map(|n| Kind::Hash.entry(n, 0).0).collect();
-    cmd!(
-        client,
-        "SHPEXPIRE",
-        key,
-        in_ms,
-        "FIELDS",
-        fields.len(),
-        fields
-    )
-    .success();
+    cmd!(client, "SHPEXPIRE", key, in_ms, "FIELDS", fields.len(), fields).success();
 }
 
 #[test]
@@ -232,9 +202,7 @@ fn expired_entries_are_reclaimed_after_a_migration() {
         expire_entries(&mut client, "o", 2000..2001, 9_000_000);
         migrate(slot, 1 - cluster.owner(slot));
         let mut client = cluster.client_for("o");
-        wait_until("the entries are reclaimed", || {
-            client.run("SHLEN o") == Reply::Int(1000)
-        });
+        wait_until("the entries are reclaimed", || client.run("SHLEN o") == Reply::Int(1000));
         model.remove(0..2000);
         model.assert_whole(&mut client);
         assert!(client.run("SHTTL o FIELDS 1 2000").items()[0].int() > 0);

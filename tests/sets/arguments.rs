@@ -98,20 +98,11 @@ fn garbled_commands_match(kind: Kind, commands: &[&str]) {
             }
             if native == "SPOP" || native.ends_with("RANDMEMBER") {
                 let (ours, theirs) = twin.both(&native, &rest);
-                assert_eq!(
-                    outline(ours),
-                    outline(theirs),
-                    "{native} {}",
-                    testkit::show(&rest)
-                );
+                assert_eq!(outline(ours), outline(theirs), "{native} {}", testkit::show(&rest));
                 twin.check(&kind.native("CARD"), args![]);
                 continue;
             }
-            let order = if native == "SMEMBERS" {
-                Order::Any
-            } else {
-                Order::Exact
-            };
+            let order = if native == "SMEMBERS" { Order::Any } else { Order::Exact };
             twin.check_in(order, &native, rest);
             if state != 1 {
                 kind.assert_same(&mut twin);
@@ -160,15 +151,10 @@ fn ranks_come_with_scores_on_every_server() {
     reset(&mut twin, Kind::Sorted);
     let found = |rank, score| Reply::Array(vec![Reply::Int(rank), score]);
     let client = &mut twin.client;
-    assert_eq!(
-        client.run("SZRANK o b withscore"),
-        found(1, Reply::bulk("2"))
-    );
+    assert_eq!(client.run("SZRANK o b withscore"), found(1, Reply::bulk("2")));
     assert_eq!(client.run("SZRANK o x WITHSCORE"), Reply::NilArray);
     assert_eq!(client.run("SZREVRANK none x WITHSCORE"), Reply::NilArray);
-    client
-        .run("SZRANK o b WITHSCORES")
-        .assert_error("syntax error");
+    client.run("SZRANK o b WITHSCORES").assert_error("syntax error");
     let reply = server.client().resp3().run("SZREVRANK o b WITHSCORE");
     assert_eq!(reply, found(3, Reply::Double("2".into())));
 }

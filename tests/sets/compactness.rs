@@ -12,15 +12,8 @@ fn text_and_long_members_leave_a_set_of_integers_compact() {
     load(&mut twin, "SADD", 0..20_000);
     let before = twin.client.figure("o", "bytes");
     assert_eq!(twin.check("SADD", "007"), Reply::Int(1));
-    assert_eq!(
-        twin.check("SMISMEMBER", ["7", "007", "07"]),
-        Reply::ints([1, 1, 0])
-    );
-    load(
-        &mut twin,
-        "SADD",
-        args![lookalikes(), "w".repeat(65), "w".repeat(500)],
-    );
+    assert_eq!(twin.check("SMISMEMBER", ["7", "007", "07"]), Reply::ints([1, 1, 0]));
+    load(&mut twin, "SADD", args![lookalikes(), "w".repeat(65), "w".repeat(500)]);
     twin.client.assert_compact();
     assert!(twin.client.figure("o", "bytes") < before + 6000);
     assert_eq!(twin.check("SREM", "7"), Reply::Int(1));
@@ -98,11 +91,7 @@ fn shards_merge_after_one_sweeping_command() {
     for (kind, sweep, rest) in [
         (Kind::Set, "SSPOP o 49000", "SSMEMBERS o"),
         (Kind::Sorted, "SZPOPMAX o 49000", "SZRANGE o 0 -1"),
-        (
-            Kind::Sorted,
-            "SZREMRANGEBYRANK o 500 -501",
-            "SZRANGE o 0 -1",
-        ),
+        (Kind::Sorted, "SZREMRANGEBYRANK o 500 -501", "SZRANGE o 0 -1"),
     ] {
         kind.add(&mut client, "o", 0..50_000);
         client.run(sweep).success();
@@ -119,15 +108,7 @@ fn a_leaderboard_takes_a_fraction_of_the_native_memory() {
     for _round in 0..2 {
         let scores = (1_155_315..1_205_315).map(|id| (rng.u32(..1_000_000), id));
         load(&mut twin, "ZADD", scores);
-        let native = cmd!(
-            twin.client,
-            "MEMORY",
-            "USAGE",
-            twin.native_key,
-            "SAMPLES",
-            0
-        )
-        .int();
+        let native = cmd!(twin.client, "MEMORY", "USAGE", twin.native_key, "SAMPLES", 0).int();
         assert!(twin.client.figure("o", "bytes") * 5 < native * 2);
     }
 }
@@ -138,22 +119,8 @@ fn lower_limits_on_live_data_hide_nothing_and_a_repair_follows_them() {
     for kind in Kind::BOTH {
         let mut twin = Twin::new(server.client(), "o");
         for (round, (entries, value)) in (0..).zip([(512, 64), (64, 32), (512, 200), (512, 48)]) {
-            cmd!(
-                twin.client,
-                "CONFIG",
-                "SET",
-                "hash-max-listpack-entries",
-                entries
-            )
-            .success();
-            cmd!(
-                twin.client,
-                "CONFIG",
-                "SET",
-                "hash-max-listpack-value",
-                value
-            )
-            .success();
+            cmd!(twin.client, "CONFIG", "SET", "hash-max-listpack-entries", entries).success();
+            cmd!(twin.client, "CONFIG", "SET", "hash-max-listpack-value", value).success();
             let members = (0..3000).map(|id| kind.addition(id * 4 + round));
             load(&mut twin, &kind.native("ADD"), members);
             twin.client.run("DEBUG RELOAD").success();

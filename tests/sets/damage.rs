@@ -11,11 +11,7 @@ fn damage_each_way(is_victim: impl Fn(&str) -> bool) {
     let server = Server::start();
     for harm in ["delete", "retype", "garble"] {
         let mut twin = Twin::new(server.client(), "o");
-        load(
-            &mut twin,
-            "ZADD",
-            (0..MEMBERS).map(|member| (member, member)),
-        );
+        load(&mut twin, "ZADD", (0..MEMBERS).map(|member| (member, member)));
         let shards = twin.client.reserved_keys();
         let mut names = shards.iter().map(|shard| str::from_utf8(shard).unwrap());
         let victim = names.find(|name| is_victim(name)).unwrap();
@@ -51,10 +47,7 @@ fn damage_each_way(is_victim: impl Fn(&str) -> bool) {
             assert_eq!(twin.client.digest(), digest);
         }
         let findings = twin.client.run("SHCHECK o");
-        assert!(
-            findings.items().iter().any(|it| it.text().contains(victim)),
-            "{findings:?}"
-        );
+        assert!(findings.items().iter().any(|it| it.text().contains(victim)), "{findings:?}");
 
         twin.client.run("SHCHECK o REPAIR").success();
         assert_eq!(twin.client.run("SHCHECK o").items(), []);

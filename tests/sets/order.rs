@@ -17,10 +17,7 @@ fn a_million_equal_scores_sort_by_their_bytes() {
         twin.check("ZRANK", member);
         twin.check("ZRANGE", (member, member + 200));
         twin.check("ZLEXCOUNT", (format!("({member}"), format!("[{other}")));
-        twin.check(
-            "ZRANGE",
-            args![format!("[{other}"), "-", "BYLEX", "REV", "LIMIT", 3, 20],
-        );
+        twin.check("ZRANGE", args![format!("[{other}"), "-", "BYLEX", "REV", "LIMIT", 3, 20]);
     }
     assert_eq!(twin.check("ZCOUNT", (0, 0)).int(), MEMBERS as i64);
     twin.check("ZREMRANGEBYLEX", ("[12", "(13"));
@@ -45,15 +42,7 @@ fn members_that_look_alike_keep_the_order_of_their_bytes() {
 #[test]
 fn infinities_and_both_zeros_take_their_native_places() {
     let server = Server::start();
-    let scores = [
-        "-inf",
-        "-5e-324",
-        "-0",
-        "0",
-        "5e-324",
-        "1.7976931348623157e308",
-        "inf",
-    ];
+    let scores = ["-inf", "-5e-324", "-0", "0", "5e-324", "1.7976931348623157e308", "inf"];
     for client in [server.client(), server.client().resp3()] {
         let mut twin = Twin::new(client, "o");
         // The server drops the sign of zero while a sorted set is small, and keeps it afterwards.
@@ -64,10 +53,7 @@ fn infinities_and_both_zeros_take_their_native_places() {
             twin.check("ZCOUNT", (min, max));
             twin.check("ZCOUNT", (format!("({min}"), format!("({max}")));
         }
-        assert_eq!(
-            twin.check("ZADD", args!["CH", "-0", 3, 0, 2998]),
-            Reply::Int(0)
-        );
+        assert_eq!(twin.check("ZADD", args!["CH", "-0", 3, 0, 2998]), Reply::Int(0));
         twin.check("ZINCRBY", ("inf", 0)).assert_error("NaN");
         Kind::Sorted.assert_same(&mut twin);
         twin.check("ZREMRANGEBYSCORE", ("-0", "0"));
@@ -83,21 +69,12 @@ fn a_window_of_rising_timestamps_stays_in_order_and_in_size() {
     let time = |event: u64| 1_800_000_000_000 + event / 3 * 7;
     let mut keys = Vec::new();
     for first in (0..60_000).step_by(100) {
-        load(
-            &mut twin,
-            "ZADD",
-            (first..first + 100).map(|event| (time(event), event)),
-        );
+        load(&mut twin, "ZADD", (first..first + 100).map(|event| (time(event), event)));
         twin.check("ZREMRANGEBYSCORE", ("-inf", time(first) - 12_000));
         twin.check("ZRANGE", (0, 2));
         keys.push(twin.client.run("DBSIZE").int());
     }
-    assert!(
-        keys[599] <= keys[99] * 5 / 4,
-        "{} keys after {}",
-        keys[599],
-        keys[99]
-    );
+    assert!(keys[599] <= keys[99] * 5 / 4, "{} keys after {}", keys[599], keys[99]);
     Kind::Sorted.assert_same(&mut twin);
     twin.client.assert_compact();
 }
@@ -131,15 +108,8 @@ fn long_members_sort_among_short_ones_and_leave_no_loose_shard() {
 fn a_range_by_member_works_where_rising_scores_agree_with_it() {
     let server = Server::start();
     let mut twin = Twin::new(server.client(), "o");
-    load(
-        &mut twin,
-        "ZADD",
-        (1000..4000).map(|member| (member / 10, member)),
-    );
+    load(&mut twin, "ZADD", (1000..4000).map(|member| (member / 10, member)));
     for min in (900..4100).step_by(37) {
-        twin.check(
-            "ZRANGE",
-            args![format!("({min}"), format!("[{}", min + 50), "BYLEX"],
-        );
+        twin.check("ZRANGE", args![format!("({min}"), format!("[{}", min + 50), "BYLEX"]);
     }
 }

@@ -13,10 +13,7 @@ fn churn(client: &mut Client, seed: u64) {
         client.pipeline((0..2500).flat_map(|step| {
             script.growing = step < 2000;
             let (native, rest) = script.next(kind);
-            [
-                args![format!("S{native}"), key, rest],
-                args![native, format!("native:{key}"), rest],
-            ]
+            [args![format!("S{native}"), key, rest], args![native, format!("native:{key}"), rest]]
         }));
     }
     for count in [None, Some(25)] {

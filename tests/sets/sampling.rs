@@ -43,10 +43,7 @@ fn a_positive_count_draws_distinct_members() {
 fn every_member_is_drawn_about_as_often() {
     let server = Server::start();
     let mut client = server.client();
-    for (kind, count) in Kind::BOTH
-        .into_iter()
-        .flat_map(|kind| [(kind, -100), (kind, 100)])
-    {
+    for (kind, count) in Kind::BOTH.into_iter().flat_map(|kind| [(kind, -100), (kind, 100)]) {
         kind.add(&mut client, "o", mixed_members());
         let mut times = BTreeMap::new();
         for member in (0..1200).flat_map(|_| draw(&mut client, kind, count)) {
@@ -54,10 +51,7 @@ fn every_member_is_drawn_about_as_often() {
         }
         assert_eq!(times.len(), 400);
         // The mean is 300 and the deviation 17.
-        assert!(
-            times.values().all(|times| (170..450).contains(times)),
-            "{kind:?}: {times:?}"
-        );
+        assert!(times.values().all(|times| (170..450).contains(times)), "{kind:?}: {times:?}");
         client.run("DEL o");
     }
 }
@@ -82,23 +76,12 @@ fn popping_yields_each_member_once_and_then_removes_the_key() {
     let mut client = server.client();
     let mut left = BTreeSet::from_iter(mixed_members());
     Kind::Set.add(&mut client, "o", &left);
-    for count in [
-        None,
-        Some(1),
-        Some(0),
-        Some(40),
-        None,
-        Some(300),
-        Some(1000),
-    ] {
+    for count in [None, Some(1), Some(0), Some(40), None, Some(300), Some(1000)] {
         let reply = cmd!(client, "SSPOP", "o", count);
         let popped = count.map_or_else(|| args![reply.bytes()], |_| reply.strings());
         assert_eq!(popped.len(), count.unwrap_or(1).min(left.len()));
         assert!(popped.iter().all(|member| left.remove(member)));
-        assert_eq!(
-            BTreeSet::from_iter(client.run("SSMEMBERS o").strings()),
-            left
-        );
+        assert_eq!(BTreeSet::from_iter(client.run("SSMEMBERS o").strings()), left);
     }
     assert_eq!(client.run("DBSIZE"), Reply::Int(0));
 }

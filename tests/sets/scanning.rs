@@ -18,11 +18,7 @@ fn a_scan_survives_growth_and_shrinking() {
         for step in 0.. {
             let reply = cmd!(client, kind.command("SCAN"), "o", cursor, "COUNT", 10);
             let members = kind.members_of(&reply.items()[1]);
-            assert!(
-                members.len() < 5000,
-                "{} members in one step",
-                members.len()
-            );
+            assert!(members.len() < 5000, "{} members in one step", members.len());
             seen.extend(members);
             cursor = reply.items()[0].text();
             match step {
@@ -48,16 +44,10 @@ fn patterns_and_scores_come_out_as_in_a_native_scan() {
         let mut twin = Twin::new(client, "o");
         let scores = ["-inf", "-2.5", "0", "12", "1234567890123", "inf"];
         let score = |id: usize| (kind == Kind::Sorted).then_some(scores[id % scores.len()]);
-        load(
-            &mut twin,
-            &kind.native("ADD"),
-            (0..3000).map(|id| (score(id), id)),
-        );
+        load(&mut twin, &kind.native("ADD"), (0..3000).map(|id| (score(id), id)));
         for pattern in ["*", "1*", "?7", "[2-4]*5", "none"] {
-            let scans = [
-                (kind.command("SCAN"), &twin.key),
-                (kind.native("SCAN"), &twin.native_key),
-            ];
+            let scans =
+                [(kind.command("SCAN"), &twin.key), (kind.native("SCAN"), &twin.native_key)];
             let [ours, theirs] = scans.map(|scan| {
                 let pages = twin.client.scan_pages(scan, ("MATCH", pattern));
                 let items: Vec<_> = pages.iter().flat_map(Reply::items).cloned().collect();

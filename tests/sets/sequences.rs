@@ -20,12 +20,7 @@ impl Script {
     pub fn new(seed: u64, equal_scores: bool) -> Self {
         let mut rng = Rng::with_seed(seed);
         let pool = (0..1500).map(|_| any_bytes(&mut rng)).collect();
-        Self {
-            rng,
-            pool,
-            equal_scores,
-            growing: true,
-        }
+        Self { rng, pool, equal_scores, growing: true }
     }
 
     /// A native command's name, and its arguments after the key.
@@ -81,10 +76,7 @@ impl Script {
                 let options = args!["BYSCORE", options, self.maybe("WITHSCORES")];
                 ("ZRANGE", args![self.score_range(), options])
             }
-            _ => (
-                "ZRANGE",
-                args![ranks, self.maybe("WITHSCORES"), self.maybe("REV")],
-            ),
+            _ => ("ZRANGE", args![ranks, self.maybe("WITHSCORES"), self.maybe("REV")]),
         }
     }
 
@@ -97,11 +89,7 @@ impl Script {
         }
         let mut addition = args![self.maybe("CH"), condition];
         for member in self.members() {
-            let score = if self.equal_scores {
-                "5".into()
-            } else {
-                self.score()
-            };
+            let score = if self.equal_scores { "5".into() } else { self.score() };
             addition.extend(args![score, member]);
         }
         addition
@@ -119,14 +107,7 @@ impl Script {
     }
 
     fn score(&mut self) -> String {
-        let rare = [
-            "inf",
-            "-inf",
-            "1e308",
-            "5e-324",
-            "9007199254740993",
-            "-1e17",
-        ];
+        let rare = ["inf", "-inf", "1e308", "5e-324", "9007199254740993", "-1e17"];
         match self.rng.u32(..10) {
             0 => rare[self.rng.usize(..rare.len())].to_owned(),
             1 => (self.rng.f64() * 200.0 - 100.0).to_string(),
@@ -138,13 +119,7 @@ impl Script {
     }
 
     fn score_range(&mut self) -> Args {
-        let mut end = || {
-            args![format!(
-                "{}{}",
-                ["", "("][self.rng.usize(..2)],
-                self.score()
-            )]
-        };
+        let mut end = || args![format!("{}{}", ["", "("][self.rng.usize(..2)], self.score())];
         args![end(), end()]
     }
 
@@ -166,11 +141,7 @@ fn run(kind: Kind, equal_scores: bool) {
     let servers = [Server::start(), cramped_server()];
     for seed in 0..4 {
         let client = servers[seed / 2].client();
-        let client = if seed % 2 == 0 {
-            client
-        } else {
-            client.resp3()
-        };
+        let client = if seed % 2 == 0 { client } else { client.resp3() };
         let mut twin = Twin::new(client, "o");
         let mut script = Script::new(seed as u64, equal_scores);
         for step in 0..STEPS {

@@ -52,19 +52,12 @@ fn effects(
 
 #[test]
 fn writes_notify_and_signal_like_native_ones() {
-    let server = Server::builder()
-        .config("notify-keyspace-events KA")
-        .start();
+    let server = Server::builder().config("notify-keyspace-events KA").start();
     let mut writer = server.client();
     for line in WRITES {
         let (native, ours) = (line.to_owned(), format!("S{line}"));
         let [theirs, ours] = [("native", native), ("o", ours)].map(|(key, line)| {
-            effects(
-                &server,
-                &mut writer,
-                key,
-                &line.split(' ').collect::<Vec<_>>(),
-            )
+            effects(&server, &mut writer, key, &line.split(' ').collect::<Vec<_>>())
         });
         assert_eq!(ours, theirs, "{line}");
     }

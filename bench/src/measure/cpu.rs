@@ -36,9 +36,7 @@ impl Script {
 
     pub fn push_batch(&mut self, commands: impl IntoIterator<Item = Args>) {
         let mut wire = Vec::new();
-        let encoded = commands
-            .into_iter()
-            .map(|command| encode(&command, &mut wire));
+        let encoded = commands.into_iter().map(|command| encode(&command, &mut wire));
         let commands = encoded.count();
         self.batches.push(Batch { wire, commands });
     }
@@ -51,9 +49,7 @@ impl Script {
 
 fn play(batches: &[Batch], client: &mut Client) {
     for batch in batches {
-        client
-            .send_encoded(&batch.wire)
-            .expect("the server takes commands");
+        client.send_encoded(&batch.wire).expect("the server takes commands");
         client.discard_replies(batch.commands);
     }
 }
@@ -67,9 +63,7 @@ pub fn spent(client: &mut Client, work: impl FnOnce(&mut Client)) -> f64 {
 
 fn clock(client: &mut Client) -> f64 {
     let info = client.run("INFO cpu").text();
-    let seconds = info
-        .lines()
-        .filter_map(|line| line.split_once("_main_thread:"));
+    let seconds = info.lines().filter_map(|line| line.split_once("_main_thread:"));
     let seconds = seconds.map(|(_, seconds)| seconds.parse::<f64>().expect("seconds"));
     let total = seconds.reduce(|user, system| user + system);
     total.expect("the CPU time of the main thread, which servers report on Linux") * 1e9
@@ -85,11 +79,7 @@ impl Timing {
     /// Nanoseconds a command in the median round: for work that is the same throughout.
     pub fn typical(&self) -> f64 {
         let rounds = self.rounds.iter();
-        median(
-            rounds
-                .map(|&(time, commands)| time / commands as f64)
-                .collect(),
-        )
+        median(rounds.map(|&(time, commands)| time / commands as f64).collect())
     }
 
     /// Nanoseconds a command over all rounds: for growth, where the rare steps are part of the cost.

@@ -56,9 +56,5 @@ pub fn observe(server: &Server, work: impl FnOnce() + Send) -> Observation {
     });
     let duration = start.elapsed();
     round_trips.sort();
-    Observation {
-        duration,
-        peak_memory: peak_memory as f64,
-        round_trips,
-    }
+    Observation { duration, peak_memory: peak_memory as f64, round_trips }
 }

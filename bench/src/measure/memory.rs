@@ -32,10 +32,7 @@ pub fn used(server: &Server) -> f64 {
 /// comes first. `fill` must read back what it wrote, which also completes the rehashing inside a key.
 pub fn growth(options: &Options, entries: &[Entry], fill: impl Fn(&mut Client, &[Entry])) -> f64 {
     let server = options.server();
-    fill(
-        &mut server.client(),
-        &entries[..entries.len().min(WARM_UP_ENTRIES)],
-    );
+    fill(&mut server.client(), &entries[..entries.len().min(WARM_UP_ENTRIES)]);
     server.client().run("FLUSHALL SYNC").success();
     used(&server);
     let before = used(&server);

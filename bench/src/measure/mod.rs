@@ -18,9 +18,7 @@ pub fn in_parallel<T: Send, R: Send>(
         let spawn = |item| scope.spawn(|| work(item));
         let threads: Vec<_> = items.into_iter().map(spawn).collect();
         let results = threads.into_iter().map(|thread| thread.join());
-        results
-            .map(|result| result.expect("a finished measurement"))
-            .collect()
+        results.map(|result| result.expect("a finished measurement")).collect()
     })
 }
 
@@ -31,7 +29,5 @@ pub fn median(mut figures: Vec<f64>) -> f64 {
 
 /// `count` items drawn at random, with replacement.
 pub fn sample<'a, T>(items: &'a [T], count: usize, rng: &mut Rng) -> Vec<&'a T> {
-    (0..count)
-        .map(|_| &items[rng.usize(..items.len())])
-        .collect()
+    (0..count).map(|_| &items[rng.usize(..items.len())]).collect()
 }

@@ -48,10 +48,7 @@ pub fn draw(title: &str, groups: &[Group]) -> Result<(), Box<dyn Error>> {
     let centred = |size, side| TextStyle::from((FONT, size)).pos(Pos::new(HPos::Center, side));
     for (series, (name, colour)) in SERIES.into_iter().zip(COLOURS).enumerate() {
         let bars = groups.iter().enumerate().map(|(group, (_, bytes))| {
-            (
-                group as f64 + 0.5 + (series as f64 - 2.0) * BAR,
-                bytes[series],
-            )
+            (group as f64 + 0.5 + (series as f64 - 2.0) * BAR, bytes[series])
         });
         let rectangle =
             |(left, top)| Rectangle::new([(left, 0.0), (left + BAR, top)], colour.filled());
@@ -66,11 +63,7 @@ pub fn draw(title: &str, groups: &[Group]) -> Result<(), Box<dyn Error>> {
     }
     for (group, (name, _)) in groups.iter().enumerate() {
         let (x, y) = chart.backend_coord(&(group as f64 + 0.5, 0.0));
-        canvas.draw(&Text::new(
-            name.as_str(),
-            (x, y + 8),
-            centred(16, VPos::Top),
-        ))?;
+        canvas.draw(&Text::new(name.as_str(), (x, y + 8), centred(16, VPos::Top)))?;
     }
     chart
         .configure_series_labels()

@@ -24,39 +24,22 @@ pub struct Target {
 }
 
 impl Target {
-    pub const NONE: Self = Self {
-        higher_is_better: false,
-        floor: None,
-        aim: None,
-    };
+    pub const NONE: Self = Self { higher_is_better: false, floor: None, aim: None };
 
     pub const fn at_least(floor: f64) -> Self {
-        Self {
-            higher_is_better: true,
-            ..Self::at_most(floor)
-        }
+        Self { higher_is_better: true, ..Self::at_most(floor) }
     }
 
     pub const fn at_most(floor: f64) -> Self {
-        Self {
-            floor: Some(floor),
-            ..Self::NONE
-        }
+        Self { floor: Some(floor), ..Self::NONE }
     }
 
     pub const fn aim(self, aim: f64) -> Self {
-        Self {
-            aim: Some(aim),
-            ..self
-        }
+        Self { aim: Some(aim), ..self }
     }
 
     fn reaches(self, figure: f64, bound: f64) -> bool {
-        if self.higher_is_better {
-            figure >= bound
-        } else {
-            figure <= bound
-        }
+        if self.higher_is_better { figure >= bound } else { figure <= bound }
     }
 }
 
@@ -81,10 +64,7 @@ impl Report {
         self.paragraph(format!("{title}:"));
         self.line(format!("| {} |", columns.join(" | ")));
         self.line(format!("|{}", "---|".repeat(columns.len())));
-        Table {
-            report: self,
-            title: title.to_string(),
-        }
+        Table { report: self, title: title.to_string() }
     }
 
     /// A table for [`Table::judged_row`]. The last of `columns` is the figure that is judged.
@@ -107,18 +87,12 @@ impl Table<'_> {
     /// `cells`, then `figure` and how it stands against the floor and the aim.
     pub fn judged_row(&mut self, mut cells: Vec<String>, figure: f64, target: Target) {
         if let Some(floor) = target.floor.filter(|&floor| !target.reaches(figure, floor)) {
-            let label = cells
-                .iter()
-                .take_while(|cell| cell.starts_with(char::is_alphabetic));
+            let label = cells.iter().take_while(|cell| cell.starts_with(char::is_alphabetic));
             let label = label.cloned().collect::<Vec<_>>().join(", ");
             let miss = format!("{}: {label}: {figure:.3} against {floor}", self.title);
             self.report.missed_floors.push(miss);
         }
-        let sign = if target.higher_is_better {
-            '≥'
-        } else {
-            '≤'
-        };
+        let sign = if target.higher_is_better { '≥' } else { '≤' };
         let verdict = |bound: Option<f64>, missed| match bound {
             Some(bound) if target.reaches(figure, bound) => format!("{sign} {bound}: met"),
             Some(bound) => format!("{sign} {bound}: {missed}"),
@@ -180,10 +154,6 @@ mod tests {
         table.judged_row(row!["small"], 1.3, Target::at_least(1.2));
         drop(table);
         assert_eq!(report.missed_floors, ["title: slow: 1.300 against 1.2"]);
-        assert!(
-            report
-                .markdown
-                .contains("| fast | 1.10 | ≤ 1.2: met | ≤ 0.9: missed |")
-        );
+        assert!(report.markdown.contains("| fast | 1.10 | ≤ 1.2: met | ≤ 0.9: missed |"));
     }
 }

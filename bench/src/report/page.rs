@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 const PAGE: &str = "benchmarks.md";
 
 pub fn docs_file(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../docs")
-        .join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs").join(name)
 }
 
 pub fn rewrite(section: &str, figures: &str) {
@@ -19,10 +17,7 @@ pub fn rewrite(section: &str, figures: &str) {
 }
 
 fn replace(page: &str, section: &str, figures: &str) -> Option<String> {
-    let (start, end) = (
-        format!("<!-- {section} -->"),
-        format!("<!-- end of {section} -->"),
-    );
+    let (start, end) = (format!("<!-- {section} -->"), format!("<!-- end of {section} -->"));
     let (before, rest) = page.split_once(&start)?;
     let (_, after) = rest.split_once(&end)?;
     Some(format!("{before}{start}\n\n{figures}\n\n{end}{after}"))

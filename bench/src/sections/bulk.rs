@@ -19,13 +19,7 @@ pub fn run(options: &Options, report: &mut Report) {
     let (peer_server, our_server) = (options.server(), options.server());
     let mut table = report.judged_table(
         format!("Server CPU per entry, media, {} entries", count(size)),
-        &[
-            "operation",
-            "by hand, pipelined",
-            "by hand, ns",
-            "shardhash, ns",
-            "shardhash ÷ by hand",
-        ],
+        &["operation", "by hand, pipelined", "by hand, ns", "shardhash, ns", "shardhash ÷ by hand"],
     );
     let mut record = |operation: &str, peer: &str, theirs: f64, ours: f64| {
         let cells = row![operation, peer, nanoseconds(theirs), nanoseconds(ours)];
@@ -38,22 +32,14 @@ pub fn run(options: &Options, report: &mut Report) {
         ("SHSET of 100 existing neighbours", !options.seed),
     ] {
         let entries = Workload::Media.entries(size, seed);
-        let singles = entries
-            .iter()
-            .map(|(field, value)| by_hand.set(field, value));
-        let batches = entries
-            .chunks(ENTRIES_PER_COMMAND)
-            .map(|batch| args!["SHSET", OBJECT, batch]);
+        let singles = entries.iter().map(|(field, value)| by_hand.set(field, value));
+        let batches =
+            entries.chunks(ENTRIES_PER_COMMAND).map(|batch| args!["SHSET", OBJECT, batch]);
         let [theirs, ours] = race([
             (&peer_server, Script::pipelined(singles)),
             (&our_server, Script::pipelined(batches)),
         ]);
-        record(
-            operation,
-            "HSET",
-            theirs.mean(),
-            ours.mean() / ENTRIES_PER_COMMAND as f64,
-        );
+        record(operation, "HSET", theirs.mean(), ours.mean() / ENTRIES_PER_COMMAND as f64);
     }
 
     let (mut peer, mut module) = (peer_server.client(), our_server.client());

@@ -39,11 +39,7 @@ impl Operation {
             Self::Update => ((1.45, 1.1), (1.75, 1.2)),
             Self::ReadMany => ((0.6, 0.4), (0.8, 0.5)),
         };
-        let (floor, aim) = if workload == Workload::Media {
-            media
-        } else {
-            other
-        };
+        let (floor, aim) = if workload == Workload::Media { media } else { other };
         Target::at_most(floor).aim(aim)
     }
 }
@@ -51,29 +47,16 @@ impl Operation {
 pub fn run(options: &Options, report: &mut Report) {
     let sets = [
         (&Workload::TARGETS[..], options.entries_or(LARGE)),
-        (
-            &Workload::OTHERS[..],
-            options.entries_or(LARGE / OTHERS_SHARE),
-        ),
+        (&Workload::OTHERS[..], options.entries_or(LARGE / OTHERS_SHARE)),
     ];
     for (workloads, size) in sets {
-        let wanted: Vec<_> = options
-            .workloads()
-            .filter(|one| workloads.contains(one))
-            .collect();
+        let wanted: Vec<_> = options.workloads().filter(|one| workloads.contains(one)).collect();
         if wanted.is_empty() {
             continue;
         }
         let mut table = report.judged_table(
             format!("Server CPU per entry, {} entries", count(size)),
-            &[
-                "workload",
-                "operation",
-                "peer",
-                "peer, ns",
-                "shardhash, ns",
-                "shardhash ÷ peer",
-            ],
+            &["workload", "operation", "peer", "peer, ns", "shardhash, ns", "shardhash ÷ peer"],
         );
         for workload in wanted {
             measure(options, &mut table, workload, size);
@@ -88,22 +71,11 @@ fn measure(options: &Options, table: &mut Table, workload: Workload, size: usize
     let track = Track::new([by_hand, Scheme::Module], || options.server());
     let [(_, peer_server), (_, our_server)] = &track.lanes;
     let mut record = |operation: &str, peer: &str, [theirs, ours]: [f64; 2], target| {
-        let cells = row![
-            workload.name(),
-            operation,
-            peer,
-            nanoseconds(theirs),
-            nanoseconds(ours)
-        ];
+        let cells = row![workload.name(), operation, peer, nanoseconds(theirs), nanoseconds(ours)];
         table.judged_row(cells, ours / theirs, target);
     };
     let mut judge = |operation: Operation, times| {
-        record(
-            operation.name(),
-            by_hand.name(),
-            times,
-            operation.target(workload),
-        );
+        record(operation.name(), by_hand.name(), times, operation.target(workload));
     };
 
     let inserts = track.race(&entries, |scheme, (field, value)| scheme.set(field, value));
@@ -119,31 +91,19 @@ fn measure(options: &Options, table: &mut Table, workload: Workload, size: usize
         let fields: Vec<_> = entries.iter().map(|entry| &entry.0).collect();
         args!["SHMGET", OBJECT, fields]
     });
-    let [theirs, ours] = race([
-        (peer_server, gets(by_hand)),
-        (our_server, Script::pipelined(shmgets)),
-    ]);
-    judge(
-        Operation::ReadMany,
-        [theirs.typical(), ours.typical() / FIELDS_PER_SHMGET as f64],
-    );
+    let [theirs, ours] =
+        race([(peer_server, gets(by_hand)), (our_server, Script::pipelined(shmgets))]);
+    judge(Operation::ReadMany, [theirs.typical(), ours.typical() / FIELDS_PER_SHMGET as f64]);
 
     let changed = sample(&entries, SAMPLES, &mut rng).into_iter();
-    let changed: Vec<_> = changed
-        .map(|(field, _)| (field, workload.value(&mut rng)))
-        .collect();
+    let changed: Vec<_> = changed.map(|(field, _)| (field, workload.value(&mut rng))).collect();
     let updates = track.race(&changed, |scheme, (field, value)| scheme.set(field, value));
     judge(Operation::Update, updates.map(|timing| timing.typical()));
 
     if workload == Workload::Media {
         let lua = lua_reads(peer_server, by_hand, &picks);
         let times = race([(peer_server, lua), (our_server, gets(Scheme::Module))]);
-        record(
-            "read",
-            "Lua",
-            times.map(|timing| timing.typical()),
-            Target::at_most(0.4),
-        );
+        record("read", "Lua", times.map(|timing| timing.typical()), Target::at_most(0.4));
     }
 }
 
@@ -154,9 +114,6 @@ fn lua_reads(server: &Server, by_hand: Scheme, picks: &[&Entry]) -> Script {
     let mut client = server.client();
     cmd!(client, "FUNCTION", "LOAD", include_str!("crc32.lua")).success();
     let found = client.call(read(&picks[0].0));
-    assert_eq!(
-        found,
-        Reply::bulk(client.call(by_hand.get(&picks[0].0)).bytes())
-    );
+    assert_eq!(found, Reply::bulk(client.call(by_hand.get(&picks[0].0)).bytes()));
     Script::pipelined(picks.iter().map(|entry| read(&entry.0)))
 }

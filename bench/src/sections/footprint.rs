@@ -36,17 +36,11 @@ pub fn run(options: &Options, report: &mut Report) {
             "replicated bytes per insert",
         ],
     );
-    for workload in options
-        .workloads()
-        .filter(|one| [Workload::Media, Workload::Uuid].contains(one))
+    for workload in
+        options.workloads().filter(|one| [Workload::Media, Workload::Uuid].contains(one))
     {
         let entries = workload.entries(size + CHURN_ROUNDS * (size / 2), options.seed);
-        let schemes = [
-            Scheme::Strings,
-            Scheme::OneKey,
-            Scheme::crc32(size),
-            Scheme::Module,
-        ];
+        let schemes = [Scheme::Strings, Scheme::OneKey, Scheme::crc32(size), Scheme::Module];
         let churned = in_parallel(schemes, |scheme| {
             churn(options, Kind::Hash.stored_by(scheme), &entries, size)
         });
@@ -89,10 +83,7 @@ fn churn(options: &Options, subject: Subject, entries: &[Entry], size: usize) ->
     let mut live = first.to_vec();
     for newcomers in later.chunks(size / 2) {
         rng.shuffle(&mut live);
-        client.load(
-            live.drain(size - newcomers.len()..)
-                .map(|entry| subject.remove(&entry)),
-        );
+        client.load(live.drain(size - newcomers.len()..).map(|entry| subject.remove(&entry)));
         client.load(newcomers.iter().map(|entry| subject.write(entry)));
         live.extend_from_slice(newcomers);
     }
@@ -117,17 +108,10 @@ fn resident(server: &Server) -> f64 {
 /// The size of the RDB, and the seconds that a restart takes to load it.
 fn save_and_load(server: &mut Server) -> (f64, f64) {
     server.client().call("SAVE").success();
-    let bytes = fs::metadata(server.dir().join("dump.rdb"))
-        .expect("an RDB")
-        .len();
+    let bytes = fs::metadata(server.dir().join("dump.rdb")).expect("an RDB").len();
     server.restart();
     let log = server.log();
-    let (_, rest) = log
-        .rsplit_once("DB loaded from disk: ")
-        .expect("a load time in the log");
-    let seconds = rest
-        .split(' ')
-        .next()
-        .and_then(|seconds| seconds.parse().ok());
+    let (_, rest) = log.rsplit_once("DB loaded from disk: ").expect("a load time in the log");
+    let seconds = rest.split(' ').next().and_then(|seconds| seconds.parse().ok());
     (bytes as f64, seconds.expect("a load time in the log"))
 }

@@ -27,10 +27,7 @@ pub fn run(options: &Options, report: &mut Report) {
     };
 
     // Valkey frees a large hash on another thread by default, which Redis does not.
-    let server = options
-        .builder()
-        .config("lazyfree-lazy-user-del no")
-        .start();
+    let server = options.builder().config("lazyfree-lazy-user-del no").start();
     let mut client = server.client();
     let [theirs, ours] = [Scheme::OneKey, Scheme::Module].map(|scheme| {
         let delete = |_| {
@@ -45,22 +42,10 @@ pub fn run(options: &Options, report: &mut Report) {
     });
     report
         .judged_table(
-            format!(
-                "The time that deleting {} entries holds the server",
-                count(size)
-            ),
-            &[
-                "command",
-                "one hash, ms",
-                "shardhash, ms",
-                "shardhash ÷ one hash",
-            ],
+            format!("The time that deleting {} entries holds the server", count(size)),
+            &["command", "one hash, ms", "shardhash, ms", "shardhash ÷ one hash"],
         )
-        .judged_row(
-            row!["DEL", tenths(theirs), tenths(ours)],
-            ours / theirs,
-            Target::at_most(0.1),
-        );
+        .judged_row(row!["DEL", tenths(theirs), tenths(ours)], ours / theirs, Target::at_most(0.1));
 
     let columns = [&["meanwhile"], &Observation::COLUMNS[..]].concat();
     let mut table = report.table("What a second client sees", &columns);
@@ -82,15 +67,11 @@ pub fn run(options: &Options, report: &mut Report) {
     let entries = Workload::Media.stream(options.seed).take(size);
     let inserts =
         Script::pipelined(entries.map(|(field, value)| Scheme::Module.set(&field, &value)));
-    watch(
-        format!("pipelined growth to {} entries", count(size)),
-        &mut || inserts.play(&mut client),
-    );
-    watch(
-        format!("DEL of {} entries, until all is freed", count(size)),
-        &mut || {
-            cmd!(client, "DEL", OBJECT);
-            wait_until_empty(&server);
-        },
-    );
+    watch(format!("pipelined growth to {} entries", count(size)), &mut || {
+        inserts.play(&mut client)
+    });
+    watch(format!("DEL of {} entries, until all is freed", count(size)), &mut || {
+        cmd!(client, "DEL", OBJECT);
+        wait_until_empty(&server);
+    });
 }

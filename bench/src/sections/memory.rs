@@ -28,15 +28,7 @@ pub fn run(options: &Options, report: &mut Report) {
     let size = options.entries_or(100_000);
     let mut table = report.judged_table(
         format!("Bytes per entry, {} entries", count(size)),
-        &[
-            "workload",
-            "strings",
-            "one hash",
-            "crc32",
-            "suffix",
-            "shardhash",
-            RATIO,
-        ],
+        &["workload", "strings", "one hash", "crc32", "suffix", "shardhash", RATIO],
     );
     let (mut groups, mut best_peers) = (Vec::new(), Vec::new());
     for workload in options.workloads() {
@@ -48,10 +40,7 @@ pub fn run(options: &Options, report: &mut Report) {
         cells.extend(peers.iter().copied().chain([ours]).map(tenths));
         table.judged_row(cells, peers[best] / ours, target(workload));
         if Workload::TARGETS.contains(&workload) {
-            groups.push((
-                workload.name(),
-                [peers[0], peers[1], peers[2].min(peers[3]), ours],
-            ));
+            groups.push((workload.name(), [peers[0], peers[1], peers[2].min(peers[3]), ours]));
             best_peers.push((workload, best));
         }
     }
@@ -70,14 +59,7 @@ pub fn run(options: &Options, report: &mut Report) {
 fn at_scale(options: &Options, report: &mut Report, best_peers: &[(Workload, usize)]) {
     let mut table = report.judged_table(
         "Bytes per entry, larger collections",
-        &[
-            "workload",
-            "entries",
-            "best peer",
-            "its bytes",
-            "shardhash",
-            RATIO,
-        ],
+        &["workload", "entries", "best peer", "its bytes", "shardhash", RATIO],
     );
     for &(workload, best) in best_peers {
         // The targets for documents were set at 200,000 entries.
@@ -85,22 +67,14 @@ fn at_scale(options: &Options, report: &mut Report, best_peers: &[(Workload, usi
         for size in also.into_iter().chain([LARGE]) {
             let peer = Scheme::peers(size)[best];
             let bytes = weigh(options, workload, size, &[peer, Scheme::Module]);
-            let cells = row![
-                workload.name(),
-                count(size),
-                peer.name(),
-                tenths(bytes[0]),
-                tenths(bytes[1])
-            ];
+            let cells =
+                row![workload.name(), count(size), peer.name(), tenths(bytes[0]), tenths(bytes[1])];
             table.judged_row(cells, bytes[0] / bytes[1], target(workload));
         }
     }
 }
 
 fn weigh(options: &Options, workload: Workload, size: usize, schemes: &[Scheme]) -> Vec<f64> {
-    let subjects: Vec<_> = schemes
-        .iter()
-        .map(|&scheme| Kind::Hash.stored_by(scheme))
-        .collect();
+    let subjects: Vec<_> = schemes.iter().map(|&scheme| Kind::Hash.stored_by(scheme)).collect();
     bytes_per_entry(options, &subjects, &workload.entries(size, options.seed))
 }

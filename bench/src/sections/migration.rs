@@ -30,9 +30,7 @@ fn view(options: &Options, report: &mut Report, entries: &[Entry]) {
     let server = holding(options, by_hand, entries);
     let mut client = server.client();
     cmd!(client, "SHATTACH", OBJECT, "CRC32", by_hand.shards()).success();
-    Kind::Hash
-        .stored_by(Scheme::Module)
-        .verify(&mut client, &entries[..100]);
+    Kind::Hash.stored_by(Scheme::Module).verify(&mut client, &entries[..100]);
     // The two share a server, so each has its own fields: neither warms the cache for the other.
     let mut rng = Rng::with_seed(!options.seed);
     let mut reads = |scheme: Scheme| {
@@ -43,16 +41,8 @@ fn view(options: &Options, report: &mut Report, entries: &[Entry]) {
     let [theirs, ours] = timings.map(|timing| timing.typical());
     report
         .judged_table(
-            format!(
-                "Server CPU per read of {} entries in CRC32 shards",
-                count(size)
-            ),
-            &[
-                "workload",
-                "HGET by hand, ns",
-                "SHGET on a view, ns",
-                "view ÷ by hand",
-            ],
+            format!("Server CPU per read of {} entries in CRC32 shards", count(size)),
+            &["workload", "HGET by hand, ns", "SHGET on a view, ns", "view ÷ by hand"],
         )
         .judged_row(
             row!["media", nanoseconds(theirs), nanoseconds(ours)],
@@ -66,12 +56,7 @@ fn migration(options: &Options, report: &mut Report, entries: &[Entry]) {
     let server = holding(options, Scheme::Strings, entries);
     let milliseconds =
         |command: Args| spent(&mut server.client(), |client| client.load([command])) / 1e6;
-    let estimating = milliseconds(args![
-        "SHESTIMATE",
-        "STRINGS",
-        "PREFIX",
-        format!("{OBJECT}:")
-    ]);
+    let estimating = milliseconds(args!["SHESTIMATE", "STRINGS", "PREFIX", format!("{OBJECT}:")]);
     let attaching = milliseconds(args!["SHATTACH", OBJECT, "STRINGS"]);
     report.paragraph(format!(
         "On {} string keys, `SHESTIMATE` takes {estimating:.1} ms of server CPU, and `SHATTACH` \
@@ -87,16 +72,9 @@ fn migration(options: &Options, report: &mut Report, entries: &[Entry]) {
         });
     });
     let after = memory::used(&server);
-    Kind::Hash
-        .stored_by(Scheme::Module)
-        .verify(&mut server.client(), entries);
+    Kind::Hash.stored_by(Scheme::Module).verify(&mut server.client(), entries);
 
-    let memory_columns = [
-        "MiB before",
-        "MiB at the peak",
-        "MiB after",
-        "server CPU, s",
-    ];
+    let memory_columns = ["MiB before", "MiB at the peak", "MiB after", "server CPU, s"];
     let mut table = report.judged_table(
         format!("`SHMIGRATE` of {} string keys to `AUTO`", count(size)),
         &[&["workload"], &Observation::COLUMNS[..], &memory_columns].concat(),

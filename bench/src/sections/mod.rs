@@ -35,55 +35,15 @@ const fn section(
 }
 
 pub static SECTIONS: [Section; 11] = [
-    section(
-        "memory",
-        "bytes per hash entry against each peer, and the chart",
-        memory::run,
-    ),
-    section(
-        "small",
-        "many small collections, and where a plain hash is smaller",
-        small::run,
-    ),
-    section(
-        "cpu",
-        "insert, read, update and SHMGET against CRC32 sharding and Lua",
-        cpu::run,
-    ),
-    section(
-        "bulk",
-        "SHSET of 100 neighbours and a full SHSCAN",
-        bulk::run,
-    ),
-    section(
-        "expiry",
-        "entries with deadlines: memory, CPU and a mass expiry",
-        expiry::run,
-    ),
+    section("memory", "bytes per hash entry against each peer, and the chart", memory::run),
+    section("small", "many small collections, and where a plain hash is smaller", small::run),
+    section("cpu", "insert, read, update and SHMGET against CRC32 sharding and Lua", cpu::run),
+    section("bulk", "SHSET of 100 neighbours and a full SHSCAN", bulk::run),
+    section("expiry", "entries with deadlines: memory, CPU and a mass expiry", expiry::run),
     section("sets", "memory and CPU of sets", sets::run_sets),
-    section(
-        "sorted-sets",
-        "memory and CPU of sorted sets",
-        sets::run_sorted_sets,
-    ),
-    section(
-        "latency",
-        "DEL, SHCHECK and growth, as a second client sees them",
-        latency::run,
-    ),
-    section(
-        "migration",
-        "views, and moving string keys into a collection",
-        migration::run,
-    ),
-    section(
-        "footprint",
-        "RSS after churn, RDB size, load time, replication bytes",
-        footprint::run,
-    ),
-    section(
-        "matrix",
-        "every command at three sizes, in six modes",
-        matrix::run,
-    ),
+    section("sorted-sets", "memory and CPU of sorted sets", sets::run_sorted_sets),
+    section("latency", "DEL, SHCHECK and growth, as a second client sees them", latency::run),
+    section("migration", "views, and moving string keys into a collection", migration::run),
+    section("footprint", "RSS after churn, RDB size, load time, replication bytes", footprint::run),
+    section("matrix", "every command at three sizes, in six modes", matrix::run),
 ];

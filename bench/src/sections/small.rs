@@ -10,12 +10,8 @@ use crate::measure::{in_parallel, sample};
 use crate::options::Options;
 use crate::report::{Report, count, nanoseconds, row};
 
-const WORKLOADS: [Workload; 4] = [
-    Workload::Media,
-    Workload::Snowflake,
-    Workload::Uuid,
-    Workload::Email,
-];
+const WORKLOADS: [Workload; 4] =
+    [Workload::Media, Workload::Snowflake, Workload::Uuid, Workload::Email];
 const SCHEMES: [Scheme; 2] = [Scheme::OneKey, Scheme::Module];
 
 /// A plain hash stays compact up to 512 entries.
@@ -31,18 +27,11 @@ pub fn run(options: &Options, report: &mut Report) {
 }
 
 fn command(scheme: Scheme, native: &str, collection: usize, rest: Args) -> Args {
-    args![
-        scheme.command_name(native),
-        format!("object:{collection}"),
-        rest
-    ]
+    args![scheme.command_name(native), format!("object:{collection}"), rest]
 }
 
 fn memory(options: &Options, report: &mut Report) {
-    let workloads: Vec<_> = options
-        .workloads()
-        .filter(|one| WORKLOADS.contains(one))
-        .collect();
+    let workloads: Vec<_> = options.workloads().filter(|one| WORKLOADS.contains(one)).collect();
     let names: Vec<_> = workloads.iter().map(|workload| workload.name()).collect();
     let mut columns = vec!["entries"];
     columns.extend(names.iter().map(String::as_str));
@@ -66,11 +55,7 @@ fn memory(options: &Options, report: &mut Report) {
         table.row(cells);
     }
     let mut cells = row!["**shardhash is smaller from**"];
-    cells.extend(
-        smaller_from
-            .iter()
-            .map(|from| from.map_or("none of these".to_owned(), count)),
-    );
+    cells.extend(smaller_from.iter().map(|from| from.map_or("none of these".to_owned(), count)));
     table.row(cells);
 }
 
@@ -81,10 +66,7 @@ fn fill(client: &mut Client, scheme: Scheme, size: usize, entries: &[Entry]) {
     let reads =
         numbered().map(|(index, entry)| command(scheme, "HGET", index / size, args![entry.0]));
     let values = entries.iter().map(|entry| Reply::bulk(&entry.1));
-    assert!(
-        client.pipeline(reads).into_iter().eq(values),
-        "{scheme:?} lost an entry"
-    );
+    assert!(client.pipeline(reads).into_iter().eq(values), "{scheme:?} lost an entry");
 }
 
 fn cpu(options: &Options, report: &mut Report) {
@@ -104,12 +86,7 @@ fn cpu(options: &Options, report: &mut Report) {
             "Server CPU, {} collections of {SIZE_TIMED} media entries",
             count(COLLECTIONS_TIMED)
         ),
-        &[
-            "operation",
-            "plain hashes, ns",
-            "shardhash, ns",
-            "shardhash ÷ plain",
-        ],
+        &["operation", "plain hashes, ns", "shardhash, ns", "shardhash ÷ plain"],
     );
     let times = [
         ("insert", inserts.map(|timing| timing.mean())),

@@ -53,11 +53,7 @@ impl Block<'_> {
             Keys::Slots(_) if self.spilled >> key & 1 == 1 => return None,
             Keys::Slots(slots) => write_slots(slots ^ 1 << key, self.spilled, out),
             Keys::Listed(keys) => {
-                out.push(if cell.is_some() {
-                    self.count + 1
-                } else {
-                    self.count - 1
-                } as u8);
+                out.push(if cell.is_some() { self.count + 1 } else { self.count - 1 } as u8);
                 keys.splice(self.count, index, cell.map(|_| key), out);
             }
         }
@@ -65,12 +61,7 @@ impl Block<'_> {
             (None, None | Some(None)) => {}
             (Some((deadlines, None)), new @ (None | Some(Some(_)))) => {
                 out.push(DEADLINES);
-                deadlines.splice(
-                    self.count,
-                    index,
-                    new.flatten().map(|new| new.get() as i64),
-                    out,
-                );
+                deadlines.splice(self.count, index, new.flatten().map(|new| new.get() as i64), out);
             }
             _ => return None,
         }

@@ -44,11 +44,7 @@ pub type Rows<'a> = ArrayVec<Row<'a>, { MAX_ROWS + 1 }>;
 
 #[inline]
 pub fn write_block(rows: &[Row], spilled: u16, out: &mut Bytes) {
-    write_slots(
-        rows.iter().fold(0, |slots, row| slots | 1 << row.key),
-        spilled,
-        out,
-    );
+    write_slots(rows.iter().fold(0, |slots, row| slots | 1 << row.key), spilled, out);
     write_cells(rows, out);
 }
 

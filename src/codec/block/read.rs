@@ -45,11 +45,7 @@ impl<'a> Block<'a> {
     #[inline]
     pub fn read_block(bytes: &'a [u8]) -> Option<Self> {
         let mut reader = Reader(bytes);
-        let spilled = if reader.skip(SPILLED) {
-            u16::from_le_bytes(reader.array()?)
-        } else {
-            0
-        };
+        let spilled = if reader.skip(SPILLED) { u16::from_le_bytes(reader.array()?) } else { 0 };
         let slots = match *reader.0.first()? {
             LONE.. => 1 << (reader.byte()? - LONE),
             FIRST.. => (1 << (reader.byte()? - FIRST)) - 1,
@@ -76,11 +72,7 @@ impl<'a> Block<'a> {
         let some = reader.skip(SOME_DEADLINES);
         let deadlines = if some || reader.skip(DEADLINES) {
             let column = Column::read(&mut reader, count)?;
-            let never = if some {
-                (0..count).map(|index| column.get(index)).min()
-            } else {
-                None
-            };
+            let never = if some { (0..count).map(|index| column.get(index)).min() } else { None };
             Some((column, never))
         } else {
             None
@@ -96,13 +88,7 @@ impl<'a> Block<'a> {
             let column = Column::read(&mut reader, count)?;
             reader.0.is_empty().then_some(Values::Integers(column))?
         };
-        Some(Self {
-            spilled: 0,
-            count,
-            keys,
-            deadlines,
-            values,
-        })
+        Some(Self { spilled: 0, count, keys, deadlines, values })
     }
 
     pub fn len(&self) -> usize {
@@ -113,19 +99,15 @@ impl<'a> Block<'a> {
     #[inline]
     pub fn find(&self, key: i64) -> Result<usize, usize> {
         let (index, is_there) = match self.keys {
-            Keys::Slots(slots) => (
-                (slots & ((1 << key) - 1)).count_ones() as usize,
-                slots >> key & 1 == 1,
-            ),
+            Keys::Slots(slots) => {
+                ((slots & ((1 << key) - 1)).count_ones() as usize, slots >> key & 1 == 1)
+            }
             Keys::Listed(keys) => {
                 let (mut low, mut high) = (0, self.count);
                 while high - low > 1 {
                     let middle = low.midpoint(high);
-                    (low, high) = if keys.get(middle) <= key {
-                        (middle, high)
-                    } else {
-                        (low, middle)
-                    };
+                    (low, high) =
+                        if keys.get(middle) <= key { (middle, high) } else { (low, middle) };
                 }
                 let nearest = keys.get(low);
                 (low + usize::from(nearest < key), nearest == key)
@@ -142,10 +124,7 @@ impl<'a> Block<'a> {
 
     #[inline]
     pub(super) fn deadline(&self, index: usize) -> Option<Option<Deadline>> {
-        match self
-            .deadlines
-            .map(|(column, never)| (column.get(index), never))
-        {
+        match self.deadlines.map(|(column, never)| (column.get(index), never)) {
             Some((stored, never)) if Some(stored) != never => {
                 Deadline::new(stored as u64).map(Some)
             }
@@ -162,17 +141,10 @@ impl<'a> Block<'a> {
             Values::Listed(lengths, values) => {
                 let rest =
                     values.get(lengths[..index].iter().map(|&len| usize::from(len)).sum()..)?;
-                Value::read(
-                    lengths
-                        .get(index)
-                        .map_or(Some(rest), |&len| rest.get(..len.into()))?,
-                )?
+                Value::read(lengths.get(index).map_or(Some(rest), |&len| rest.get(..len.into()))?)?
             }
         };
-        Some(Cell {
-            value,
-            deadline: self.deadline(index)?,
-        })
+        Some(Cell { value, deadline: self.deadline(index)? })
     }
 
     /// Decodes all rows into `rows`, which must be empty.
@@ -181,23 +153,16 @@ impl<'a> Block<'a> {
         match self.keys {
             Keys::Slots(mut slots) => {
                 for index in 0..self.count {
-                    rows.push(Row {
-                        key: slots.trailing_zeros().into(),
-                        cell: self.cell(index)?,
-                    });
+                    rows.push(Row { key: slots.trailing_zeros().into(), cell: self.cell(index)? });
                     slots &= slots - 1;
                 }
                 Some(())
             }
             Keys::Listed(keys) => {
                 for index in 0..self.count {
-                    rows.push(Row {
-                        key: keys.get(index),
-                        cell: self.cell(index)?,
-                    });
+                    rows.push(Row { key: keys.get(index), cell: self.cell(index)? });
                 }
-                rows.is_sorted_by(|first, second| first.key < second.key)
-                    .then_some(())
+                rows.is_sorted_by(|first, second| first.key < second.key).then_some(())
             }
         }
     }

@@ -37,16 +37,10 @@ impl Addition {
         let mut indexes = (points.len() > 1).then(|| HashMap::with_capacity(points.len()));
         for &Point { score, member } in points {
             let next = changes.len();
-            let index = indexes
-                .as_mut()
-                .map_or(next, |known| *known.entry(member).or_insert(next));
+            let index = indexes.as_mut().map_or(next, |known| *known.entry(member).or_insert(next));
             if index == next {
                 let old = set.score(member)?;
-                changes.push(Change {
-                    member,
-                    old,
-                    new: old,
-                });
+                changes.push(Change { member, old, new: old });
             }
             let current = &mut changes[index].new;
             let Some(score) = self.new_score(*current, score)? else {
@@ -54,17 +48,9 @@ impl Addition {
             };
             outcome.score = Some(score);
             if *current != Some(score) {
-                *if current.is_some() {
-                    &mut outcome.updated
-                } else {
-                    &mut outcome.added
-                } += 1;
+                *if current.is_some() { &mut outcome.updated } else { &mut outcome.added } += 1;
                 let is_small = || set.len() + outcome.added as u64 <= UNSIGNED_ZERO_MEMBERS;
-                *current = Some(if score == 0.0 && is_small() {
-                    0.0
-                } else {
-                    score
-                });
+                *current = Some(if score == 0.0 && is_small() { 0.0 } else { score });
             }
         }
         set.apply(&changes)?;
@@ -79,11 +65,7 @@ impl Addition {
         if self.only_new {
             return Ok(None);
         }
-        let score = if self.increments {
-            current + given
-        } else {
-            given
-        };
+        let score = if self.increments { current + given } else { given };
         if score.is_nan() {
             return Err(Error::Native("resulting score is not a number (NaN)"));
         }

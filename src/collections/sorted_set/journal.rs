@@ -22,17 +22,11 @@ impl RankingJournal<'_> {
         while let Some(count) = words.split_off_first() {
             let count =
                 number::parse(count).and_then(|count| usize::try_from(count).ok()?.checked_mul(2));
-            let (pairs, _) = count
-                .and_then(|count| words.split_off(..count))
-                .ok_or(Error::Syntax)?
-                .as_chunks();
+            let (pairs, _) =
+                count.and_then(|count| words.split_off(..count)).ok_or(Error::Syntax)?.as_chunks();
             let mut changes = Vec::new();
             for [member, score] in pairs {
-                changes.push(Change {
-                    member,
-                    old: set.score(member)?,
-                    new: parse_score(score),
-                });
+                changes.push(Change { member, old: set.score(member)?, new: parse_score(score) });
             }
             set.apply(&changes)?;
         }
@@ -70,10 +64,8 @@ impl Ranking for RankingJournal<'_> {
             self.set.apply(changes)?;
             self.changes.push(&decimal(changes.len()));
             for change in changes {
-                self.changes.push_pair(
-                    change.member,
-                    &change.new.map(score_text).unwrap_or_default(),
-                );
+                self.changes
+                    .push_pair(change.member, &change.new.map(score_text).unwrap_or_default());
             }
         }
         Ok(())

@@ -32,26 +32,15 @@ fn partition_point(
 ) -> Result<u64> {
     while !range.is_empty() {
         let middle = range.start.midpoint(range.end);
-        range = if holds(middle)? {
-            middle + 1..range.end
-        } else {
-            range.start..middle
-        };
+        range = if holds(middle)? { middle + 1..range.end } else { range.start..middle };
     }
     Ok(range.start)
 }
 
 fn count_below(set: &mut dyn Ranking, point: Point) -> Result<u64> {
-    let mut tie = |after| {
-        set.count_before(Cut::Score {
-            score: point.score,
-            after,
-        })
-    };
+    let mut tie = |after| set.count_before(Cut::Score { score: point.score, after });
     let ties = tie(false)?..tie(true)?;
-    partition_point(ties, |rank| {
-        Ok(read(set, rank..rank + 1)?.iter().any(|other| other < point))
-    })
+    partition_point(ties, |rank| Ok(read(set, rank..rank + 1)?.iter().any(|other| other < point)))
 }
 
 impl Merged<'_> {
@@ -78,16 +67,8 @@ impl Merged<'_> {
             {
                 return Err(Error::Taken(Quoted::new(member), Quoted::new(key)));
             }
-            arrivals.push(Change {
-                member,
-                old,
-                new: Some(score),
-            });
-            departures.push(Change {
-                member,
-                old: Some(score),
-                new: None,
-            });
+            arrivals.push(Change { member, old, new: Some(score) });
+            departures.push(Change { member, old: Some(score), new: None });
         }
         self.apply_both(&departures, &arrivals)?;
         Ok(batch.len() as u64)
@@ -98,17 +79,12 @@ impl Merged<'_> {
         let mut sides: [(&mut dyn Ranking, _); 2] =
             [(self.target, in_target), (self.source, in_source)];
         for (side, changes) in &mut sides {
-            changes
-                .iter()
-                .take(1)
-                .try_for_each(|change| side.check_writable(change.member))?;
+            changes.iter().take(1).try_for_each(|change| side.check_writable(change.member))?;
         }
         if self.link.flow == Flow::Outward {
             sides.reverse();
         }
-        sides
-            .into_iter()
-            .try_for_each(|(side, changes)| side.apply(changes))
+        sides.into_iter().try_for_each(|(side, changes)| side.apply(changes))
     }
 }
 
@@ -167,9 +143,8 @@ impl Ranking for Merged<'_> {
             let stays = self.link.flow == Flow::View
                 || self.link.flow == Flow::Outward && olds[0].is_some();
             let news = if stays { [new, None] } else { [None, new] };
-            for (side, (old, new)) in [&mut in_source, &mut in_target]
-                .into_iter()
-                .zip(olds.into_iter().zip(news))
+            for (side, (old, new)) in
+                [&mut in_source, &mut in_target].into_iter().zip(olds.into_iter().zip(news))
             {
                 side.extend((old != new).then_some(Change { member, old, new }));
             }

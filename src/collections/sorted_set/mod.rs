@@ -91,10 +91,7 @@ impl SortedSet {
     }
 
     pub fn extents(&self) -> [Extent; 3] {
-        let ranges = Extent {
-            series: Series::Range,
-            shards: self.ranges.shard_limit(),
-        };
+        let ranges = Extent { series: Series::Range, shards: self.ranges.shard_limit() };
         let [compact, wide] = self.table.extents();
         [compact, wide, ranges]
     }
@@ -135,9 +132,9 @@ impl<S: Store> Ranking for OpenSortedSet<'_, S> {
 
     fn score(&mut self, member: &[u8]) -> Result<Option<f64>> {
         match self.scores.get(member)? {
-            Some(item) => score::decode(&item.value)
-                .map(Some)
-                .ok_or_else(|| self.bad_score(member)),
+            Some(item) => {
+                score::decode(&item.value).map(Some).ok_or_else(|| self.bad_score(member))
+            }
             None => Ok(None),
         }
     }
@@ -146,10 +143,7 @@ impl<S: Store> Ranking for OpenSortedSet<'_, S> {
         let Some(score) = self.score(member)? else {
             return Ok(None);
         };
-        Ok(Some((
-            self.ranges.rank(self.shards, Point { score, member })?,
-            score,
-        )))
+        Ok(Some((self.ranges.rank(self.shards, Point { score, member })?, score)))
     }
 
     fn count_before(&mut self, cut: Cut) -> Result<u64> {
@@ -165,26 +159,17 @@ impl<S: Store> Ranking for OpenSortedSet<'_, S> {
         let changes: SmallVec<[_; 2]> = changes.collect();
         let mut edits = SmallVec::<[Edit; 2]>::new();
         for &&Change { member, old, new } in &changes {
-            let edit = |insert| {
-                move |score| Edit {
-                    point: Point { score, member },
-                    insert,
-                }
-            };
+            let edit = |insert| move |score| Edit { point: Point { score, member }, insert };
             edits.extend(old.map(edit(false)));
             edits.extend(new.map(edit(true)));
         }
         let mut plan = self.ranges.plan(self.shards, &mut edits)?;
         if changes.len() > 1 {
-            changes
-                .iter()
-                .try_for_each(|change| self.scores.prepare(change.member))?;
+            changes.iter().try_for_each(|change| self.scores.prepare(change.member))?;
         }
         for change in changes {
             match change.new {
-                Some(score) => self
-                    .scores
-                    .put(change.member, &score::encode(score), None)?,
+                Some(score) => self.scores.put(change.member, &score::encode(score), None)?,
                 None => self.scores.remove(change.member)?,
             };
         }
@@ -196,8 +181,7 @@ impl<S: Store> Ranking for OpenSortedSet<'_, S> {
         let before = out.len();
         let mut forget = |out: &Members| {
             let taken = (before..out.len()).map(|index| out.get(index).member);
-            self.scores
-                .remove_all(&mut taken.collect::<SmallVec<[_; 2]>>())
+            self.scores.remove_all(&mut taken.collect::<SmallVec<[_; 2]>>())
         };
         if let Some(trim) = self.ranges.plan_trim(self.shards, &ranks, out)? {
             forget(out)?;

@@ -24,22 +24,13 @@ pub(super) fn score_text(score: f64) -> Vec<u8> {
 }
 
 pub(super) fn parse_score(text: &[u8]) -> Option<f64> {
-    str::from_utf8(text)
-        .ok()?
-        .parse()
-        .ok()
-        .filter(|score: &f64| !score.is_nan())
+    str::from_utf8(text).ok()?.parse().ok().filter(|score: &f64| !score.is_nan())
 }
 
 impl<'a> Native<'a> {
     /// Fails unless the caller may read the key. One of another type counts as empty.
     pub fn open(ctx: &'a Ctx, key: &'a [u8], mut plain: Plain<'a>) -> Result<Self> {
-        Ok(Self {
-            ctx,
-            key,
-            len: plain.len()?,
-            plain,
-        })
+        Ok(Self { ctx, key, len: plain.len()?, plain })
     }
 
     fn count(
@@ -49,9 +40,7 @@ impl<'a> Native<'a> {
         bracket: &[u8],
         max: &[u8],
     ) -> Result<u64> {
-        let reply = self
-            .ctx
-            .call(command, &[self.key, min, &[bracket, max].concat()])?;
+        let reply = self.ctx.call(command, &[self.key, min, &[bracket, max].concat()])?;
         Ok(reply.integer().unwrap_or(0) as u64)
     }
 }
@@ -62,21 +51,14 @@ impl Ranking for Native<'_> {
     }
 
     fn score(&mut self, member: &[u8]) -> Result<Option<f64>> {
-        Ok(self
-            .plain
-            .get(member)?
-            .and_then(|item| parse_score(&item.value)))
+        Ok(self.plain.get(member)?.and_then(|item| parse_score(&item.value)))
     }
 
     fn rank(&mut self, member: &[u8]) -> Result<Option<(u64, f64)>> {
         let Some(score) = self.score(member)? else {
             return Ok(None);
         };
-        Ok(self
-            .ctx
-            .call(c"ZRANK", &[self.key, member])?
-            .integer()
-            .map(|rank| (rank as u64, score)))
+        Ok(self.ctx.call(c"ZRANK", &[self.key, member])?.integer().map(|rank| (rank as u64, score)))
     }
 
     fn count_before(&mut self, cut: Cut) -> Result<u64> {
@@ -84,12 +66,9 @@ impl Ranking for Native<'_> {
             _ if self.len == 0 => Ok(0),
             Cut::Start => Ok(0),
             Cut::End => Ok(self.len),
-            Cut::Score { score, after } => self.count(
-                c"ZCOUNT",
-                b"-inf",
-                if after { b"" } else { b"(" },
-                &score_text(score),
-            ),
+            Cut::Score { score, after } => {
+                self.count(c"ZCOUNT", b"-inf", if after { b"" } else { b"(" }, &score_text(score))
+            }
             Cut::Member { member, after } => {
                 self.count(c"ZLEXCOUNT", b"-", if after { b"[" } else { b"(" }, member)
             }
@@ -101,9 +80,7 @@ impl Ranking for Native<'_> {
             return Ok(());
         }
         let (first, last) = (decimal(ranks.start), decimal(ranks.end - 1));
-        let reply = self
-            .ctx
-            .call(c"ZRANGE", &[self.key, &first, &last, b"WITHSCORES"])?;
+        let reply = self.ctx.call(c"ZRANGE", &[self.key, &first, &last, b"WITHSCORES"])?;
         let mut elements = reply.elements();
         while let (Some(member), Some(score)) = (elements.next(), elements.next()) {
             let (member, score) = member
@@ -124,10 +101,7 @@ impl Ranking for Native<'_> {
             return Ok(());
         };
         self.check_writable(first.member)?;
-        let scores: Vec<_> = changes
-            .iter()
-            .map(|change| change.new.map(score_text))
-            .collect();
+        let scores: Vec<_> = changes.iter().map(|change| change.new.map(score_text)).collect();
         let (mut additions, mut removals) = (vec![self.key], vec![self.key]);
         for (change, score) in changes.iter().zip(&scores) {
             match score {
@@ -147,9 +121,7 @@ impl Ranking for Native<'_> {
 
     fn scan(&mut self, cursor: u64, count: u64, out: &mut Members) -> Result<u64> {
         self.plain.scan(cursor, count, &mut |member, score, _| {
-            parse_score(score)
-                .into_iter()
-                .for_each(|score| out.push(Point { score, member }));
+            parse_score(score).into_iter().for_each(|score| out.push(Point { score, member }));
         })
     }
 }

@@ -49,11 +49,7 @@ pub trait Ranking {
         let mut changes: Vec<_> = out
             .iter()
             .skip(before)
-            .map(|point| Change {
-                member: point.member,
-                old: Some(point.score),
-                new: None,
-            })
+            .map(|point| Change { member: point.member, old: Some(point.score), new: None })
             .collect();
         changes.sort_unstable_by_key(|change| change.member);
         changes.dedup_by_key(|change| change.member);
@@ -71,11 +67,7 @@ impl dyn Ranking + '_ {
         let mut changes = smallvec::SmallVec::<[Change; 2]>::new();
         for member in members {
             let old = self.score(member)?;
-            changes.extend(old.map(|_| Change {
-                member,
-                old,
-                new: None,
-            }));
+            changes.extend(old.map(|_| Change { member, old, new: None }));
         }
         changes.sort_unstable_by_key(|change| change.member);
         changes.dedup_by_key(|change| change.member);
@@ -111,8 +103,6 @@ impl dyn Ranking + '_ {
         let mut seen = HashSet::new();
         let ranks = std::iter::repeat_with(|| fastrand::u64(..len));
         let ranks = ranks.filter(|&rank| repeats || wanted == 1 || seen.insert(rank));
-        ranks
-            .take(wanted as usize)
-            .try_for_each(|rank| self.read(rank..rank + 1, out))
+        ranks.take(wanted as usize).try_for_each(|rank| self.read(rank..rank + 1, out))
     }
 }

@@ -35,10 +35,7 @@ impl Repair {
     pub(super) fn read(reader: &mut Reader) -> Option<Option<Self>> {
         Some(match (reader.byte()?, reader.varint()?) {
             (0, 0) => None,
-            (stage @ (1 | 2), rank) => Some(Self::Sift {
-                rank,
-                restores: stage == 2,
-            }),
+            (stage @ (1 | 2), rank) => Some(Self::Sift { rank, restores: stage == 2 }),
             (3, cursor) => Some(Self::Refill { cursor }),
             _ => return None,
         })
@@ -67,10 +64,8 @@ impl SortedSet {
     pub fn audit(&mut self, store: &impl Store, stem: &Stem, rank: u64) -> Option<Audit> {
         let mut set = self.open(store, stem, false);
         let mut audit = set.ranges.audit(set.shards, rank)?;
-        let differs = |point: Point| {
-            set.score(point.member)
-                .is_ok_and(|score| score != Some(point.score))
-        };
+        let differs =
+            |point: Point| set.score(point.member).is_ok_and(|score| score != Some(point.score));
         if audit.fault.is_none() && audit.members.iter().any(differs) {
             audit.fault = Some(Fault::Disagrees);
         }
@@ -120,9 +115,7 @@ impl<S: Store> OpenSortedSet<'_, S> {
         let mut rank = audit.ranks.end;
         if audit.fault.is_some() || verdicts.contains(&false) {
             let mut verdicts = verdicts.into_iter();
-            rank = self
-                .ranges
-                .rewrite(self.shards, &audit, |_| verdicts.next() == Some(true));
+            rank = self.ranges.rewrite(self.shards, &audit, |_| verdicts.next() == Some(true));
         }
         Repair::Sift { rank, restores }
     }
@@ -133,10 +126,7 @@ impl<S: Store> OpenSortedSet<'_, S> {
         let mut edits = Vec::new();
         for point in members.iter() {
             if !self.ranges.position(self.shards, point)?.1 {
-                edits.push(Edit {
-                    point,
-                    insert: true,
-                });
+                edits.push(Edit { point, insert: true });
             }
         }
         let mut plan = self.ranges.plan(self.shards, &mut edits)?;

@@ -13,10 +13,7 @@ pub fn encode(score: f64) -> Bytes {
         return number::decimal(integer);
     }
     let len = 8 - score.to_bits().trailing_zeros() as usize / 8;
-    [FLOAT]
-        .into_iter()
-        .chain(score.to_be_bytes().into_iter().take(len))
-        .collect()
+    [FLOAT].into_iter().chain(score.to_be_bytes().into_iter().take(len)).collect()
 }
 
 #[inline]
@@ -37,21 +34,9 @@ mod tests {
     fn every_score_comes_back_bit_for_bit() {
         let mut rng = fastrand::Rng::with_seed(1);
         let any = (0..10_000).map(|_| f64::from_bits(rng.u64(..) << rng.u32(..64)));
-        let edges = [
-            0.0,
-            -0.0,
-            5e-324,
-            12.5,
-            -7.0,
-            2f64.powi(53),
-            2f64.powi(63),
-            f64::INFINITY,
-        ];
+        let edges = [0.0, -0.0, 5e-324, 12.5, -7.0, 2f64.powi(53), 2f64.powi(63), f64::INFINITY];
         for score in any.chain(edges).filter(|score| !score.is_nan()) {
-            assert_eq!(
-                decode(&encode(score)).map(f64::to_bits),
-                Some(score.to_bits())
-            );
+            assert_eq!(decode(&encode(score)).map(f64::to_bits), Some(score.to_bits()));
         }
     }
 }

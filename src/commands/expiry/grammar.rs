@@ -14,22 +14,10 @@ pub struct Clock {
 }
 
 impl Clock {
-    pub const SECONDS: Self = Self {
-        unit: 1000,
-        is_relative: true,
-    };
-    pub const MILLISECONDS: Self = Self {
-        unit: 1,
-        is_relative: true,
-    };
-    pub const UNIX_SECONDS: Self = Self {
-        unit: 1000,
-        is_relative: false,
-    };
-    pub const UNIX_MILLISECONDS: Self = Self {
-        unit: 1,
-        is_relative: false,
-    };
+    pub const SECONDS: Self = Self { unit: 1000, is_relative: true };
+    pub const MILLISECONDS: Self = Self { unit: 1, is_relative: true };
+    pub const UNIX_SECONDS: Self = Self { unit: 1000, is_relative: false };
+    pub const UNIX_MILLISECONDS: Self = Self { unit: 1, is_relative: false };
 
     fn base(self, ctx: &Ctx) -> u64 {
         if self.is_relative { ctx.now() } else { 0 }
@@ -39,29 +27,17 @@ impl Clock {
     pub fn parse(self, ctx: &Ctx, argument: &[u8], command: &'static str) -> Result<u64> {
         let time = u64::try_from(integer(argument)?)
             .map_err(|_| Error::Native("invalid expire time, must be >= 0"))?;
-        let time = time
-            .saturating_mul(self.unit)
-            .saturating_add(self.base(ctx));
-        if time > Deadline::LAST {
-            Err(Error::ExpireTime(command))
-        } else {
-            Ok(time)
-        }
+        let time = time.saturating_mul(self.unit).saturating_add(self.base(ctx));
+        if time > Deadline::LAST { Err(Error::ExpireTime(command)) } else { Ok(time) }
     }
 
     pub fn show(self, ctx: &Ctx, deadline: Deadline) -> i64 {
-        deadline
-            .get()
-            .saturating_sub(self.base(ctx))
-            .div_ceil(self.unit) as i64
+        deadline.get().saturating_sub(self.base(ctx)).div_ceil(self.unit) as i64
     }
 }
 
 fn field_count(argument: &[u8], most: i64) -> Option<usize> {
-    number::parse(argument)
-        .filter(|count| (1..=most).contains(count))?
-        .try_into()
-        .ok()
+    number::parse(argument).filter(|count| (1..=most).contains(count))?.try_into().ok()
 }
 
 /// `FIELDS n field…`, and nothing else.
@@ -75,9 +51,7 @@ pub fn only_fields(args: &[Str]) -> Result<&[Str]> {
         .ok_or(Error::Native("Number of fields must be a positive integer"))?;
     Some(&args[2..])
         .filter(|fields| fields.len() == count)
-        .ok_or(Error::Native(
-            "The `numfields` parameter must match the number of arguments",
-        ))
+        .ok_or(Error::Native("The `numfields` parameter must match the number of arguments"))
 }
 
 const REPEATED_FIELDS: Error = Error::Native("FIELDS keyword specified multiple times");
@@ -105,10 +79,7 @@ impl Condition {
 
 /// The value that `word` stands for among `choices`.
 fn choose<T: Copy>(word: &[u8], choices: &[(&str, T)]) -> Option<T> {
-    choices
-        .iter()
-        .find(|(name, _)| is(word, name))
-        .map(|(_, choice)| *choice)
+    choices.iter().find(|(name, _)| is(word, name)).map(|(_, choice)| *choice)
 }
 
 /// `FIELDS n field…` and at most one condition, in any order.
@@ -127,14 +98,11 @@ pub fn conditional_fields(mut args: &[Str]) -> Result<(Option<Condition>, &[Str]
         {
             let count = field_count(count, i32::MAX.into());
             args = rest;
-            let count = count.ok_or(Error::Native(
-                "Parameter `numFields` should be greater than 0",
-            ))?;
+            let count =
+                count.ok_or(Error::Native("Parameter `numFields` should be greater than 0"))?;
             fields = Some(args.split_off(..count).ok_or(TOO_FEW)?);
         } else {
-            return Err(Error::Native(
-                "FIELDS requires at least numfields and one field argument",
-            ));
+            return Err(Error::Native("FIELDS requires at least numfields and one field argument"));
         }
     }
     let fields = fields.ok_or(MISSING_FIELDS)?;
@@ -196,17 +164,12 @@ impl<'a> Options<'a> {
                     i32::MAX.into(),
                 );
                 let count = count.ok_or(Error::Native("invalid number of fields"))?;
-                fields = Some(
-                    args.split_off(..count * (1 + usize::from(sets)))
-                        .ok_or(TOO_FEW)?,
-                );
+                fields = Some(args.split_off(..count * (1 + usize::from(sets))).ok_or(TOO_FEW)?);
             } else if let Some(new) =
                 choose(word, &[("FNX", false), ("FXX", true)]).filter(|_| sets)
             {
                 if must_exist.replace(new).is_some() {
-                    return Err(Error::Native(
-                        "Only one of FXX or FNX arguments can be specified",
-                    ));
+                    return Err(Error::Native("Only one of FXX or FNX arguments can be specified"));
                 }
             } else {
                 lifetime = Some(match choose(word, &CLOCKS) {
@@ -216,18 +179,13 @@ impl<'a> Options<'a> {
                     _ if lifetime.is_some() => return Err(Error::Native(conflict)),
                     None => untimed.1,
                     Some(clock) => {
-                        let time = args
-                            .split_off_first()
-                            .ok_or(Error::Native("missing expire time"))?;
+                        let time =
+                            args.split_off_first().ok_or(Error::Native("missing expire time"))?;
                         Lifetime::Until(clock.parse(ctx, time, command)?)
                     }
                 });
             }
         }
-        Ok(Self {
-            lifetime,
-            must_exist,
-            fields: fields.ok_or(MISSING_FIELDS)?,
-        })
+        Ok(Self { lifetime, must_exist, fields: fields.ok_or(MISSING_FIELDS)? })
     }
 }

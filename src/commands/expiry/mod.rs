@@ -59,9 +59,7 @@ impl Change {
             return;
         }
         let count = decimal(changed.len());
-        let fields = [b"FIELDS", &*count]
-            .into_iter()
-            .chain(changed.iter().copied());
+        let fields = [b"FIELDS", &*count].into_iter().chain(changed.iter().copied());
         let event = match self {
             Self::Persist => {
                 effects.replicate_as(c"SHPERSIST", fields);
@@ -102,10 +100,7 @@ impl Change {
                     Ok(if matches!(self, Self::Delete) { 2 } else { 1 })
                 }
             };
-            let codes = fields
-                .iter()
-                .map(|field| change_one(field))
-                .collect::<Result<_>>()?;
+            let codes = fields.iter().map(|field| change_one(field)).collect::<Result<_>>()?;
             self.finish(&changed, effects);
             Ok(codes)
         })?;
@@ -139,12 +134,8 @@ fn reply_values(ctx: &Ctx, key: &Str, fields: &[Str], change: Option<Change>) ->
 }
 
 pub fn expire(ctx: &Ctx, args: &[Str], clock: Clock, command: &'static str) -> Result<()> {
-    let parse = || {
-        Ok((
-            clock.parse(ctx, &args[1], command)?,
-            grammar::conditional_fields(&args[2..])?,
-        ))
-    };
+    let parse =
+        || Ok((clock.parse(ctx, &args[1], command)?, grammar::conditional_fields(&args[2..])?));
     let (time, (condition, fields)) = after_type_check(ctx, &args[0], parse())?;
     let allows =
         |item: &Item| condition.is_none_or(|condition| condition.allows(item.deadline, time));
@@ -159,10 +150,8 @@ pub fn persist(ctx: &Ctx, args: &[Str]) -> Result<()> {
 pub fn time_left(ctx: &Ctx, args: &[Str], clock: Clock) -> Result<()> {
     let times: Vec<_> = read(ctx, &args[0], Kind::Hash, |hash| {
         hash.supports(Feature::Deadlines)?;
-        let show = |item: Item| {
-            item.deadline
-                .map_or(NO_DEADLINE, |deadline| clock.show(ctx, deadline))
-        };
+        let show =
+            |item: Item| item.deadline.map_or(NO_DEADLINE, |deadline| clock.show(ctx, deadline));
         grammar::only_fields(&args[1..])?
             .iter()
             .map(|field| Ok(hash.get(field)?.map_or(NO_FIELD, show)))
@@ -187,11 +176,7 @@ pub fn get_and_expire(ctx: &Ctx, args: &[Str]) -> Result<()> {
 }
 
 pub fn set_and_expire(ctx: &Ctx, args: &[Str]) -> Result<()> {
-    let Options {
-        lifetime,
-        must_exist,
-        fields: words,
-    } = Options::parse(ctx, &args[1..], true)?;
+    let Options { lifetime, must_exist, fields: words } = Options::parse(ctx, &args[1..], true)?;
     let (pairs, _) = words.as_chunks();
     let fields = pairs.iter().map(|[field, _]| field);
     let is_set = write(ctx, &args[0], CREATING, fields.clone(), |hash, effects| {
@@ -209,34 +194,21 @@ pub fn set_and_expire(ctx: &Ctx, args: &[Str]) -> Result<()> {
         let mut deadline = None;
         if let Some(Lifetime::Until(time)) = lifetime {
             deadline = deadline_at(ctx, time);
-            effects.announce(
-                EventClass::Hash,
-                if deadline.is_some() {
-                    c"hexpire"
-                } else {
-                    c"hdel"
-                },
-            );
+            effects
+                .announce(EventClass::Hash, if deadline.is_some() { c"hexpire" } else { c"hdel" });
             if deadline.is_none() {
-                fields
-                    .clone()
-                    .try_for_each(|field| hash.remove(field).map(drop))?;
+                fields.clone().try_for_each(|field| hash.remove(field).map(drop))?;
                 effects.replicate_as(c"SHDEL", fields.clone().map(|field| &**field));
                 return Ok(true);
             }
             let (time, count) = (decimal(time), decimal(pairs.len()));
             let head = [b"PXAT", &*time, b"FIELDS", &*count];
-            effects.replicate_as(
-                c"SHSETEX",
-                head.into_iter().chain(words.iter().map(|word| &**word)),
-            );
+            effects
+                .replicate_as(c"SHSETEX", head.into_iter().chain(words.iter().map(|word| &**word)));
         }
         for [field, value] in pairs {
-            let deadline = if keeps {
-                hash.get(field)?.and_then(|old| old.deadline)
-            } else {
-                deadline
-            };
+            let deadline =
+                if keeps { hash.get(field)?.and_then(|old| old.deadline) } else { deadline };
             hash.put(field, value, deadline)?;
         }
         effects.changed_quietly();

@@ -17,10 +17,7 @@ use reply::Scores;
 
 /// `SZINCRBY` is `SZADD` with `increments` already set, as in the server.
 pub fn add(ctx: &Ctx, args: &[Str], increments: bool) -> Result<()> {
-    let mut addition = Addition {
-        increments,
-        ..Addition::default()
-    };
+    let mut addition = Addition { increments, ..Addition::default() };
     let (mut pairs, mut counts_updates) = (&args[1..], false);
     while let Some(word) = pairs.first() {
         *match word {
@@ -40,9 +37,7 @@ pub fn add(ctx: &Ctx, args: &[Str], increments: bool) -> Result<()> {
     check_options(addition, pairs.len())?;
     let mut points = SmallVec::<[Point; 2]>::with_capacity(pairs.len());
     for [score, member] in pairs {
-        let score = whole_score(score)
-            .or_else(|| score.to_double())
-            .ok_or(Error::NotAFloat)?;
+        let score = whole_score(score).or_else(|| score.to_double()).ok_or(Error::NotAFloat)?;
         points.push(Point { score, member });
     }
 
@@ -51,11 +46,7 @@ pub fn add(ctx: &Ctx, args: &[Str], increments: bool) -> Result<()> {
         if outcome.added + outcome.updated > 0 {
             effects.changed(
                 EventClass::SortedSet,
-                if addition.increments {
-                    c"zincr"
-                } else {
-                    c"zadd"
-                },
+                if addition.increments { c"zincr" } else { c"zadd" },
             );
         }
         Ok(outcome)
@@ -69,13 +60,7 @@ pub fn add(ctx: &Ctx, args: &[Str], increments: bool) -> Result<()> {
 }
 
 fn check_options(addition: Addition, pairs: usize) -> Result<()> {
-    let Addition {
-        only_new,
-        only_existing,
-        only_greater,
-        only_less,
-        increments,
-    } = addition;
+    let Addition { only_new, only_existing, only_greater, only_less, increments } = addition;
     Err(Error::Native(if only_new && only_existing {
         "XX and NX options at the same time are not compatible"
     } else if u8::from(only_new) + u8::from(only_greater) + u8::from(only_less) > 1 {
@@ -117,14 +102,11 @@ pub fn score(ctx: &Ctx, args: &[Str]) -> Result<()> {
 
 pub fn scores(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let members = &args[1..];
-    let mut scores: Vec<_> = read_sorted(ctx, &args[0], |set| {
-        members.iter().map(|member| set.score(member)).collect()
-    })?;
+    let mut scores: Vec<_> =
+        read_sorted(ctx, &args[0], |set| members.iter().map(|member| set.score(member)).collect())?;
     scores.resize(members.len(), None);
     ctx.reply_array(scores.len());
-    scores
-        .into_iter()
-        .for_each(|score| reply::score_or_nil(ctx, score));
+    scores.into_iter().for_each(|score| reply::score_or_nil(ctx, score));
     Ok(())
 }
 
@@ -155,9 +137,7 @@ pub fn rank(ctx: &Ctx, args: &[Str], reversed: bool) -> Result<()> {
 pub fn random(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let PickOptions { count, with_values } = PickOptions::parse(&args[1..], "WITHSCORES")?;
     let mut found = Members::default();
-    read_sorted(ctx, &args[0], |set| {
-        set.sample(count.unwrap_or(1), &mut found)
-    })?;
+    read_sorted(ctx, &args[0], |set| set.sample(count.unwrap_or(1), &mut found))?;
     match count {
         Some(_) => reply::members(ctx, &found, Scores::paired_if(with_values), false),
         None => ctx.reply_bytes_or_nil(found.iter().next().map(|point| point.member)),

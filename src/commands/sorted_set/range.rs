@@ -53,9 +53,7 @@ impl<'a> Ends<'a> {
             Self::Ranks(first, last) => {
                 let from_start = |rank: i64| if rank < 0 { rank + len as i64 } else { rank };
                 let start = from_start(first).clamp(0, len as i64) as u64;
-                let end = from_start(last)
-                    .saturating_add(1)
-                    .clamp(start as i64, len as i64) as u64;
+                let end = from_start(last).saturating_add(1).clamp(start as i64, len as i64) as u64;
                 Ok(part(0..len, start, end - start, reversed))
             }
         }
@@ -67,11 +65,7 @@ fn part(ranks: Range<u64>, offset: u64, count: u64, reversed: bool) -> Range<u64
     let len = ranks.end - ranks.start;
     let offset = offset.min(len);
     let count = count.min(len - offset);
-    let start = if reversed {
-        ranks.end - offset - count
-    } else {
-        ranks.start + offset
-    };
+    let start = if reversed { ranks.end - offset - count } else { ranks.start + offset };
     start..start + count
 }
 
@@ -102,9 +96,9 @@ pub fn list(ctx: &Ctx, args: &[Str]) -> Result<()> {
         By::Rank if limit != -1 => Err(Error::Native(
             "syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX",
         )),
-        By::Member if with_scores => Err(Error::Native(
-            "syntax error, WITHSCORES not supported in combination with BYLEX",
-        )),
+        By::Member if with_scores => {
+            Err(Error::Native("syntax error, WITHSCORES not supported in combination with BYLEX"))
+        }
         By::Score | By::Member if reversed => Ends::parse(by, &args[2], &args[1]),
         _ => Ends::parse(by, &args[1], &args[2]),
     }?;
@@ -128,9 +122,7 @@ pub fn remove(ctx: &Ctx, args: &[Str], by: By) -> Result<()> {
         By::Member => c"zremrangebylex",
     };
     let mut removed = Members::default();
-    take(ctx, &args[0], event, &mut removed, |set| {
-        ends.ranks(set, false)
-    })?;
+    take(ctx, &args[0], event, &mut removed, |set| ends.ranks(set, false))?;
     ctx.reply_integer(removed.len() as i64);
     Ok(())
 }
@@ -145,11 +137,7 @@ pub fn pop(ctx: &Ctx, args: &[Str], highest: bool) -> Result<()> {
     reply::members(
         ctx,
         &popped,
-        if count.is_some() {
-            Scores::Paired
-        } else {
-            Scores::Flat
-        },
+        if count.is_some() { Scores::Paired } else { Scores::Flat },
         highest,
     );
     Ok(())

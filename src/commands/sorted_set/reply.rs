@@ -49,11 +49,7 @@ pub fn score_as_text(ctx: &Ctx, score: f64) {
 pub fn members(ctx: &Ctx, members: &Members, scores: Scores, reversed: bool) {
     let is_nested = scores == Scores::Paired && ctx.is_resp3();
     let len = members.len();
-    ctx.reply_array(if scores == Scores::Hidden || is_nested {
-        len
-    } else {
-        len * 2
-    });
+    ctx.reply_array(if scores == Scores::Hidden || is_nested { len } else { len * 2 });
     for index in 0..len {
         let point = members.get(if reversed { len - 1 - index } else { index });
         if is_nested {

@@ -37,36 +37,12 @@ pub struct Family {
 }
 
 pub const FAMILIES: &[Family] = &[
-    Family {
-        title: "Hashes",
-        category: "hash",
-        commands: hash::COMMANDS,
-    },
-    Family {
-        title: "Deadlines",
-        category: "hash",
-        commands: expiry::COMMANDS,
-    },
-    Family {
-        title: "Sets",
-        category: "set",
-        commands: set::COMMANDS,
-    },
-    Family {
-        title: "Sorted sets",
-        category: "sortedset",
-        commands: sorted_set::COMMANDS,
-    },
-    Family {
-        title: "Inspection and upkeep",
-        category: "hash",
-        commands: upkeep::COMMANDS,
-    },
-    Family {
-        title: "Layouts and migration",
-        category: "hash",
-        commands: layouts::COMMANDS,
-    },
+    Family { title: "Hashes", category: "hash", commands: hash::COMMANDS },
+    Family { title: "Deadlines", category: "hash", commands: expiry::COMMANDS },
+    Family { title: "Sets", category: "set", commands: set::COMMANDS },
+    Family { title: "Sorted sets", category: "sortedset", commands: sorted_set::COMMANDS },
+    Family { title: "Inspection and upkeep", category: "hash", commands: upkeep::COMMANDS },
+    Family { title: "Layouts and migration", category: "hash", commands: layouts::COMMANDS },
 ];
 
 /// Registers every command. The error is the name of one that the server refused.
@@ -85,9 +61,7 @@ pub fn register(ctx: &Ctx) -> Result<(), &'static str> {
                 since: "0.1.0",
                 arguments: &syntax::parse(command.syntax),
             };
-            ctx.register_command(&spec)
-                .then_some(())
-                .ok_or(command.name)?;
+            ctx.register_command(&spec).then_some(()).ok_or(command.name)?;
         }
     }
     Ok(())

@@ -19,26 +19,14 @@ fn index() -> String {
         let links: Vec<_> = family.commands.iter().map(link).collect();
         format!("| {} | {} |\n", family.title, links.join(", "))
     });
-    format!(
-        "\n## Index\n\n| group | commands |\n|---|---|\n{}",
-        String::from_iter(rows)
-    )
+    format!("\n## Index\n\n| group | commands |\n|---|---|\n{}", String::from_iter(rows))
 }
 
 fn section(server: &Server, command: &Command) -> String {
-    let Command {
-        name,
-        syntax,
-        summary,
-        complexity,
-        example,
-        ..
-    } = command;
+    let Command { name, syntax, summary, complexity, example, .. } = command;
     server.client().run("FLUSHALL").success();
     let session = server.transcript(example.iter().copied());
-    let is_shown = example
-        .iter()
-        .any(|line| line.split(' ').next() == Some(name));
+    let is_shown = example.iter().any(|line| line.split(' ').next() == Some(name));
     assert!(is_shown, "the example of {name} does not call it");
     let is_internal = summary.starts_with("Internal");
     assert_eq!(session.contains("(error)"), is_internal, "{session}");
@@ -71,12 +59,7 @@ fn the_command_reference_is_up_to_date_and_its_examples_work() {
     let mut page = format!("{introduction}{MARK}{}", index());
     for family in FAMILIES {
         page += &format!("\n## {}\n", family.title);
-        page.extend(
-            family
-                .commands
-                .iter()
-                .map(|command| section(&server, command)),
-        );
+        page.extend(family.commands.iter().map(|command| section(&server, command)));
     }
     if env::var_os("SHARDHASH_WRITE_REFERENCE").is_some() {
         return fs::write(PAGE, page).unwrap();

@@ -23,11 +23,7 @@ impl Draw {
 
     /// A step on one field, which hand sharding can route.
     fn on_field(&self, native: &'static str, arguments: Args) -> Step {
-        Step {
-            native,
-            arguments,
-            reach: Reach::Field(self.field()),
-        }
+        Step { native, arguments, reach: Reach::Field(self.field()) }
     }
 
     /// `native key field`
@@ -53,11 +49,7 @@ impl Draw {
     }
 
     fn many(&self, native: &'static str) -> Step {
-        Step {
-            native,
-            arguments: args![self.fields],
-            reach: Reach::Fields,
-        }
+        Step { native, arguments: args![self.fields], reach: Reach::Fields }
     }
 
     fn scan(&self, native: &'static str) -> Step {
@@ -66,10 +58,7 @@ impl Draw {
     }
 
     fn lexical_range(&self, length: u64) -> Args {
-        args![
-            format!("[{}", self.field()),
-            format!("[{}", self.field() + length - 1)
-        ]
+        args![format!("[{}", self.field()), format!("[{}", self.field() + length - 1)]
     }
 }
 
@@ -96,27 +85,15 @@ pub enum Reach {
 }
 
 fn whole(native: &'static str, arguments: Args) -> Step {
-    Step {
-        native,
-        arguments,
-        reach: Reach::Whole,
-    }
+    Step { native, arguments, reach: Reach::Whole }
 }
 
 fn everything(native: &'static str) -> Step {
-    Step {
-        native,
-        arguments: args![],
-        reach: Reach::Everything,
-    }
+    Step { native, arguments: args![], reach: Reach::Everything }
 }
 
 fn module_only(native: &'static str, arguments: Args) -> Step {
-    Step {
-        native,
-        arguments,
-        reach: Reach::ModuleOnly,
-    }
+    Step { native, arguments, reach: Reach::ModuleOnly }
 }
 
 pub type Case = fn(&Draw) -> Vec<Step>;
@@ -145,32 +122,17 @@ pub const HASH: &[Case] = &[
     |draw| vec![draw.plain("HDEL"), draw.set("HSET")],
     |draw| vec![draw.listed("HGETDEL", args![]), draw.set("HSET")],
     |draw| vec![draw.on_field("HINCRBYFLOAT", args![draw.field(), 0.5])],
-    |draw| {
-        vec![draw.on_field(
-            "HSETEX",
-            args!["EX", HOUR, "FIELDS", 1, draw.field(), draw.number],
-        )]
-    },
+    |draw| vec![draw.on_field("HSETEX", args!["EX", HOUR, "FIELDS", 1, draw.field(), draw.number])],
     |draw| vec![draw.listed("HGETEX", args!["EX", HOUR])],
     |draw| vec![draw.listed("HEXPIRE", args![HOUR])],
     |draw| vec![draw.listed("HPEXPIRE", args![HOUR * 1000])],
     |draw| vec![draw.listed("HEXPIREAT", args![FAR_AWAY + u64::from(draw.number)])],
-    |draw| {
-        vec![draw.listed(
-            "HPEXPIREAT",
-            args![FAR_AWAY * 1000 + u64::from(draw.number)],
-        )]
-    },
+    |draw| vec![draw.listed("HPEXPIREAT", args![FAR_AWAY * 1000 + u64::from(draw.number)])],
     |draw| vec![draw.listed("HTTL", args![])],
     |draw| vec![draw.listed("HPTTL", args![])],
     |draw| vec![draw.listed("HEXPIRETIME", args![])],
     |draw| vec![draw.listed("HPEXPIRETIME", args![])],
-    |draw| {
-        vec![
-            draw.listed("HEXPIRE", args![HOUR]),
-            draw.listed("HPERSIST", args![]),
-        ]
-    },
+    |draw| vec![draw.listed("HEXPIRE", args![HOUR]), draw.listed("HPERSIST", args![])],
 ];
 
 pub const SET: &[Case] = &[
@@ -192,12 +154,7 @@ pub const SORTED_SET: &[Case] = &[
     |draw| vec![draw.plain("ZRANK")],
     |draw| vec![draw.plain("ZREVRANK")],
     |draw| vec![whole("ZCOUNT", args![draw.number / 2, draw.number])],
-    |draw| {
-        vec![whole(
-            "ZRANGE",
-            args![draw.rank, draw.rank + 9, "WITHSCORES"],
-        )]
-    },
+    |draw| vec![whole("ZRANGE", args![draw.rank, draw.rank + 9, "WITHSCORES"])],
     |_| vec![whole("ZRANDMEMBER", args![])],
     |draw| vec![draw.scan("ZSCAN")],
     |draw| vec![draw.add_scored()],
@@ -205,10 +162,7 @@ pub const SORTED_SET: &[Case] = &[
     |draw| vec![draw.plain("ZREM"), draw.add_scored()],
     |draw| {
         let score = f64::from(draw.number) + 0.5;
-        vec![
-            draw.add_fresh(score),
-            whole("ZREMRANGEBYSCORE", args![score, score]),
-        ]
+        vec![draw.add_fresh(score), whole("ZREMRANGEBYSCORE", args![score, score])]
     },
     |draw| {
         vec![
@@ -216,27 +170,14 @@ pub const SORTED_SET: &[Case] = &[
             draw.add_fresh(draw.number.into()),
         ]
     },
-    |draw| {
-        vec![
-            whole("ZPOPMIN", args![]),
-            draw.add_fresh(draw.number.into()),
-        ]
-    },
-    |draw| {
-        vec![
-            whole("ZPOPMAX", args![]),
-            draw.add_fresh(draw.number.into()),
-        ]
-    },
+    |draw| vec![whole("ZPOPMIN", args![]), draw.add_fresh(draw.number.into())],
+    |draw| vec![whole("ZPOPMAX", args![]), draw.add_fresh(draw.number.into())],
 ];
 
 /// These need a sorted set whose scores are all equal.
 pub const LEXICAL: &[Case] = &[
     |draw| vec![whole("ZLEXCOUNT", draw.lexical_range(50))],
     |draw| {
-        vec![
-            whole("ZREMRANGEBYLEX", draw.lexical_range(1)),
-            whole("ZADD", args![0, draw.field()]),
-        ]
+        vec![whole("ZREMRANGEBYLEX", draw.lexical_range(1)), whole("ZADD", args![0, draw.field()])]
     },
 ];

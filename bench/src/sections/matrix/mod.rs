@@ -51,10 +51,7 @@ impl Family {
             Self::Set => Some(integer_set_shards(size)),
             Self::SortedSet | Self::Lexical => None,
         };
-        [Scheme::Module, Scheme::OneKey]
-            .into_iter()
-            .chain(by_hand)
-            .collect()
+        [Scheme::Module, Scheme::OneKey].into_iter().chain(by_hand).collect()
     }
 
     /// The native command that inserts, and the arguments for one entry.
@@ -77,11 +74,7 @@ struct Dealer {
 
 impl Dealer {
     fn new(seed: u64, size: usize) -> Self {
-        Self {
-            rng: Rng::with_seed(seed),
-            size,
-            next_fresh: FIRST_FIELD + size as u64,
-        }
+        Self { rng: Rng::with_seed(seed), size, next_fresh: FIRST_FIELD + size as u64 }
     }
 
     fn number(&mut self) -> u32 {
@@ -151,13 +144,11 @@ impl Contender {
             }
             (Scheme::Crc32 { .. }, Reach::Fields) => {
                 let fields = step.arguments.iter();
-                fields
-                    .map(|field| scheme.command(step.native, (), field, ()))
-                    .collect()
+                fields.map(|field| scheme.command(step.native, (), field, ())).collect()
             }
-            (Scheme::Crc32 { shards }, _) => (0..shards)
-                .map(|shard| to(format!("{OBJECT}:{shard}").as_bytes()))
-                .collect(),
+            (Scheme::Crc32 { shards }, _) => {
+                (0..shards).map(|shard| to(format!("{OBJECT}:{shard}").as_bytes())).collect()
+            }
             _ => vec![to(OBJECT.as_bytes())],
         }
     }
@@ -168,9 +159,8 @@ impl Contender {
         let steps = operations.iter().flatten();
         let commands = steps.flat_map(|step| self.commands(step)).collect();
         let script = delivery.script(&mut client, commands);
-        let time = cores::apart(&self.site.server, || {
-            spent(&mut client, |client| script.play(client))
-        });
+        let time =
+            cores::apart(&self.site.server, || spent(&mut client, |client| script.play(client)));
         time / operations.len() as f64
     }
 }
@@ -187,10 +177,7 @@ pub fn run(options: &Options, report: &mut Report) {
         let mut columns = vec!["operation", "shardhash, ns"];
         columns.extend(modes.iter().map(|mode| mode.name));
         let mut table = report.table(
-            format!(
-                "{} entries; shardhash ÷ native / shardhash ÷ by hand",
-                count(size)
-            ),
+            format!("{} entries; shardhash ÷ native / shardhash ÷ by hand", count(size)),
             &columns,
         );
         for family in Family::ALL {
@@ -245,16 +232,11 @@ fn measure(
     let mut dealer = Dealer::new(!options.seed, size);
     let example = dealer.draw();
     let names = |case: &Case| -> Vec<_> {
-        case(&example)
-            .iter()
-            .map(|step| Scheme::Module.command_name(step.native))
-            .collect()
+        case(&example).iter().map(|step| Scheme::Module.command_name(step.native)).collect()
     };
     let wanted = |case: &&Case| {
         options.commands.is_empty()
-            || names(case)
-                .iter()
-                .any(|name| options.commands.contains(name))
+            || names(case).iter().any(|name| options.commands.contains(name))
     };
     let cases: Vec<_> = family.cases().iter().filter(wanted).collect();
     if cases.is_empty() {
@@ -273,9 +255,8 @@ fn measure(
 
     for case in cases {
         let times = modes.iter().map(|mode| {
-            let here = contenders
-                .iter()
-                .filter(|contender| contender.site.deployment == mode.deployment);
+            let here =
+                contenders.iter().filter(|contender| contender.site.deployment == mode.deployment);
             time_case(*case, mode.delivery, &here.collect::<Vec<_>>(), &mut dealer)
         });
         record(names(case).join(" + "), times.collect());
@@ -308,11 +289,7 @@ fn time_case(
     let mut times = vec![Vec::new(); contenders.len()];
     for _ in 0..rounds {
         let operations: Vec<_> = (0..operations).map(|_| case(&dealer.draw())).collect();
-        for (index, contender) in contenders
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| able[*index])
-        {
+        for (index, contender) in contenders.iter().enumerate().filter(|(index, _)| able[*index]) {
             times[index].push(contender.time(delivery, &operations));
         }
     }

@@ -31,11 +31,7 @@ pub struct Mode {
 }
 
 const fn mode(name: &'static str, deployment: Deployment, delivery: Delivery) -> Mode {
-    Mode {
-        name,
-        deployment,
-        delivery,
-    }
+    Mode { name, deployment, delivery }
 }
 
 pub const MODES: [Mode; 6] = [
@@ -60,17 +56,12 @@ impl Site {
         let server = match deployment {
             Deployment::Standalone => builder.start(),
             Deployment::Cluster => Cluster::start_with(builder, 1).nodes.remove(0),
-            Deployment::Replicated => builder
-                .config("appendonly yes")
-                .config("auto-aof-rewrite-percentage 0")
-                .start(),
+            Deployment::Replicated => {
+                builder.config("appendonly yes").config("auto-aof-rewrite-percentage 0").start()
+            }
         };
         let replica = (deployment == Deployment::Replicated).then(|| server.replica());
-        Self {
-            deployment,
-            server,
-            replica,
-        }
+        Self { deployment, server, replica }
     }
 
     /// Waits for the replica, so that its work does not run into the next measurement.
