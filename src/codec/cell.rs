@@ -60,14 +60,14 @@ impl<'a> Value<'a> {
     /// The user's bytes.
     #[inline]
     pub fn to_bytes(self) -> Option<Bytes> {
+        let packed = match self {
+            Self::Integer(value) => return Some(number::decimal(value)),
+            Self::Packed(packed) => packed,
+        };
         let mut buffer = Bytes::new();
-        let raw = self.unpack(&mut buffer)?;
-        match self {
-            Self::Packed(packed) if packed.as_ptr_range().end == raw.as_ptr_range().end => {
-                Some(Bytes::from_slice(raw))
-            }
-            _ => Some(buffer),
-        }
+        let raw = pack::unpack(packed, &mut buffer)?;
+        let is_part = packed.as_ptr_range().end == raw.as_ptr_range().end;
+        Some(if is_part { Bytes::from_slice(raw) } else { buffer })
     }
 
     /// The length of the binary form.

@@ -16,10 +16,12 @@ pub fn parse_signed(text: &[u8]) -> Option<(bool, u64)> {
     if !matches!(digits, [b'1'..=b'9', ..]) {
         return None;
     }
-    let magnitude = digits.iter().try_fold(0u64, |sum, digit| {
-        let digit = digit.checked_sub(b'0').filter(|digit| *digit < 10)?;
-        sum.checked_mul(10)?.checked_add(digit.into())
-    })?;
+    // Nineteen digits cannot overflow, so only a twentieth is checked for that.
+    let (safe, last) = digits.split_at(digits.len().min(19));
+    let value = |digit: &u8| Some(u64::from(digit.wrapping_sub(b'0'))).filter(|&digit| digit < 10);
+    let head = safe.iter().try_fold(0, |sum, digit| Some(sum * 10 + value(digit)?))?;
+    let magnitude =
+        last.iter().try_fold(head, |sum, digit| sum.checked_mul(10)?.checked_add(value(digit)?))?;
     Some((negative, magnitude))
 }
 
@@ -36,10 +38,9 @@ pub fn write_decimal(value: impl itoa::Integer, out: &mut Bytes) {
     out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
 }
 
+#[inline]
 pub fn decimal(value: impl itoa::Integer) -> Bytes {
-    let mut out = Bytes::new();
-    write_decimal(value, &mut out);
-    out
+    Bytes::from_slice(itoa::Buffer::new().format(value).as_bytes())
 }
 
 pub(super) fn bit_len(value: u64) -> usize {

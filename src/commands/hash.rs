@@ -68,13 +68,20 @@ pub struct Values<'a> {
 impl<'a> Values<'a> {
     const LONG: usize = 1024;
 
+    #[inline]
     pub fn push(&mut self, field: &'a [u8], item: Option<Item>) {
         let next = self.distinct.len();
-        let is_long = |item: &Item| item.value.len() >= Self::LONG;
-        let place = item
-            .as_ref()
-            .map(|item| if is_long(item) { *self.long.entry(field).or_insert(next) } else { next });
-        self.distinct.extend(item.filter(|_| place == Some(next)).map(|item| item.value));
+        let place = item.map(|Item { value, .. }| {
+            let place = if value.len() < Self::LONG {
+                next
+            } else {
+                *self.long.entry(field).or_insert(next)
+            };
+            if place == next {
+                self.distinct.push(value);
+            }
+            place
+        });
         self.places.push(place);
     }
 
@@ -98,7 +105,11 @@ pub fn items(
 }
 
 pub fn get_many(ctx: &Ctx, args: &[Str]) -> Result<()> {
-    let mut values = Values { distinct: Vec::with_capacity(args.len()), ..Values::default() };
+    let mut values = Values {
+        places: Vec::with_capacity(args.len()),
+        distinct: Vec::with_capacity(args.len()),
+        ..Values::default()
+    };
     items(ctx, args, Kind::Hash, &mut |item| values.push(&args[1 + values.places.len()], item))?;
     values.reply(ctx);
     Ok(())

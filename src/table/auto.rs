@@ -22,13 +22,23 @@ pub struct Auto<'a, S: Store> {
     pub(super) table: &'a mut Table,
     writable: bool,
     open_ids: SmallVec<[u64; 2]>,
+    /// A bit for the low bits of each open shard's index, which spares most searches of `open_ids`.
+    open_bits: [u64; 16],
     open: SmallVec<[OpenHash<S::Hash<'a>>; 2]>,
 }
 
 impl<'a, S: Store> Auto<'a, S> {
     #[inline]
     pub fn new(store: &'a S, stem: &'a Stem, table: &'a mut Table, writable: bool) -> Self {
-        Self { store, stem, table, writable, open_ids: SmallVec::new(), open: SmallVec::new() }
+        Self {
+            store,
+            stem,
+            table,
+            writable,
+            open_ids: SmallVec::new(),
+            open_bits: [0; 16],
+            open: SmallVec::new(),
+        }
     }
 
     /// The shard that holds `field`, if any does, and the entry's deadline.
@@ -81,12 +91,16 @@ impl<'a, S: Store> Auto<'a, S> {
             self.close_all();
         }
         self.open_ids.push(id.to_bits());
+        self.open_bits[id.index as usize / 64 % 16] |= 1 << (id.index % 64);
         self.open.push(OpenHash::new(hash));
         Ok(self.open.len() - 1)
     }
 
     #[inline]
     fn slot(&self, id: ShardId) -> Option<usize> {
+        if self.open_bits[id.index as usize / 64 % 16] >> (id.index % 64) & 1 == 0 {
+            return None;
+        }
         self.open_ids.iter().rposition(|&open| open == id.to_bits())
     }
 
@@ -99,7 +113,7 @@ impl<'a, S: Store> Auto<'a, S> {
                 .into_iter()
                 .map(|series| self.shard_of(series, field));
             if let Some(id) = shards.find(|&id| self.has_entries(id))
-                && !self.open_ids.contains(&id.to_bits())
+                && self.slot(id).is_none()
                 && !ids.contains(&id)
             {
                 ids.push(id);
@@ -117,6 +131,7 @@ impl<'a, S: Store> Auto<'a, S> {
 
     pub(super) fn close_all(&mut self) {
         self.open_ids.clear();
+        self.open_bits = [0; 16];
         self.open.clear();
     }
 
@@ -236,6 +251,7 @@ impl<S: Store> Entries for Auto<'_, S> {
 
     fn get_each(&mut self, fields: &[&[u8]], visit: &mut dyn FnMut(Option<Item>)) -> Result<()> {
         let mut buffers: [Bytes; AT_ONCE] = Default::default();
+        self.open.reserve(fields.len().min(MOST_OPEN));
         for fields in fields.chunks(AT_ONCE) {
             buffers.iter_mut().for_each(Bytes::clear);
             let fields: ArrayVec<_, AT_ONCE> = fields

@@ -79,7 +79,7 @@ impl Limits {
             // Under a low limit on fields, more bytes than this would overflow the buckets.
             let bytes = bytes.min(fields * 4).max(64);
             let most = (u64::from(self.shard_bytes) / 36).min(fields / 4);
-            Load { bytes, fields: most.max(1), entries: bytes / 6 }
+            Load { bytes, fields: most.max(1), entries: bytes / 9 }
         } else {
             Load {
                 bytes: bytes * 64,
