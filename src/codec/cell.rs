@@ -20,8 +20,10 @@ impl Deadline {
         self.0.get()
     }
 
-    pub fn has_passed(self, now: u64) -> bool {
-        self.get() < now
+    /// `None` is never.
+    #[inline]
+    pub fn has_passed(deadline: Option<Self>, now: u64) -> bool {
+        deadline.is_some_and(|deadline| deadline.get() < now)
     }
 
     /// The earlier of two, where `None` is never.

@@ -9,13 +9,9 @@ pub struct Unexpired<'a> {
     pub now: u64,
 }
 
-fn is_live(deadline: Option<Deadline>, now: u64) -> bool {
-    !deadline.is_some_and(|deadline| deadline.has_passed(now))
-}
-
 fn live_only(now: u64, visit: Visit) -> impl FnMut(&[u8], &[u8], Option<Deadline>) {
     move |field, value, deadline| {
-        if is_live(deadline, now) {
+        if !Deadline::has_passed(deadline, now) {
             visit(field, value, deadline);
         }
     }
@@ -27,12 +23,12 @@ impl Entries for Unexpired<'_> {
     }
 
     fn get(&mut self, field: &[u8]) -> Result<Option<Item>> {
-        Ok(self.entries.get(field)?.filter(|item| is_live(item.deadline, self.now)))
+        Ok(self.entries.get(field)?.filter(|item| !Deadline::has_passed(item.deadline, self.now)))
     }
 
     fn get_each(&mut self, fields: &[&[u8]], visit: &mut dyn FnMut(Option<Item>)) -> Result<()> {
         self.entries.get_each(fields, &mut |item| {
-            visit(item.filter(|item| is_live(item.deadline, self.now)))
+            visit(item.filter(|item| !Deadline::has_passed(item.deadline, self.now)))
         })
     }
 

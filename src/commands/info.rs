@@ -2,6 +2,7 @@
 
 use super::arguments::lone_option;
 use super::layouts;
+use crate::codec::Deadline;
 use crate::collections::Header;
 use crate::error::{Error, Result};
 use crate::lifecycle::inspect;
@@ -87,9 +88,7 @@ pub fn locate(ctx: &Ctx, args: &[Str]) -> Result<()> {
             return layouts::locate(ctx, args, header);
         }
         let found = header.auto(ctx, false)?.locate(&args[1])?;
-        let live = found.filter(|(_, deadline)| {
-            !deadline.is_some_and(|deadline| deadline.has_passed(ctx.now()))
-        });
+        let live = found.filter(|(_, deadline)| !Deadline::has_passed(*deadline, ctx.now()));
         Ok(live.map(|(shard, _)| header.stem.shard(shard)))
     })?;
     ctx.reply_bytes_or_nil(name.as_deref());

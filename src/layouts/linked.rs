@@ -61,10 +61,7 @@ impl<'a> Linked<'a> {
 
     /// The key that holds `field`, if any does and its deadline is not before `now`.
     pub fn holder(&mut self, field: &[u8], now: u64) -> Result<Option<Bytes>> {
-        if self
-            .get(field)?
-            .is_none_or(|item| item.deadline.is_some_and(|deadline| deadline.has_passed(now)))
-        {
+        if self.get(field)?.is_none_or(|item| Deadline::has_passed(item.deadline, now)) {
             return Ok(None);
         }
         let in_table = |side: &mut Journal| side.table.holder(field);

@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 
 use super::plain::Found;
 use super::{Journal, KeyWalk, Linked, Plain, Rule, Sides};
-use crate::codec::Bytes;
+use crate::codec::{Bytes, Deadline};
 use crate::error::{Error, Quoted, Result};
 use crate::server::{KeyKind, Right};
 use crate::table::{Entries, EntriesMut, Item, Limits};
@@ -73,7 +73,7 @@ impl Mover {
     fn is_live(&mut self, item: &Item, now: u64) -> bool {
         self.bytes += item.value.len();
         self.saw_deadline |= item.deadline.is_some();
-        !item.deadline.is_some_and(|deadline| deadline.has_passed(now))
+        !Deadline::has_passed(item.deadline, now)
     }
 
     fn drain_table(

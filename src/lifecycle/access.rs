@@ -10,7 +10,7 @@ use super::{Collection, cluster, departures, registry, settings, steps};
 use crate::codec::Batch;
 use crate::collections::{Body, Header, Kind, Secret};
 use crate::error::{Error, Result};
-use crate::server::{Ctx, EventClass, KeyKind, Mode, Place, Str};
+use crate::server::{Ctx, EventClass, KeyKind, Mode, Place, Store, Str};
 use crate::table::{RESERVED_PREFIX, Tag};
 
 /// What a write did, for the server to pass on.
@@ -212,7 +212,7 @@ fn finish(ctx: &Ctx, key: &Str, collection: &Collection, effects: &Effects) -> R
             None => ctx.replicate_verbatim(),
         }
         if is_empty {
-            ctx.open(key, Mode::Tend).delete();
+            ctx.delete(key);
         } else if collection.earlier_turn(due).is_some() {
             registry::lock().schedule(collection, due);
         }

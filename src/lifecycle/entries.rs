@@ -1,6 +1,7 @@
 //! Opening the entries of a hash or set, with deadlines taken care of.
 
 use super::{Effects, Opening, inspect, modify};
+use crate::codec::Deadline;
 use crate::collections::{Header, Kind, Unexpired};
 use crate::counters::EXPIRED_ENTRIES;
 use crate::error::{Error, Result};
@@ -19,7 +20,8 @@ fn is_linked(header: &Header, kind: Kind) -> Result<bool> {
 /// Whether some entry may be past its deadline. A replayed command never looks at the clock.
 #[inline]
 fn may_have_expired(ctx: &Ctx, entries: &impl Entries) -> bool {
-    entries.earliest().is_some_and(|earliest| earliest.has_passed(ctx.now())) && !ctx.is_replay()
+    let earliest = entries.earliest();
+    earliest.is_some() && Deadline::has_passed(earliest, ctx.now()) && !ctx.is_replay()
 }
 
 /// Fails if `key` exists and is no collection of this kind.
@@ -129,11 +131,7 @@ fn delete_expired<'a>(
 ) -> Result<bool> {
     let mut expired = Vec::new();
     for field in fields {
-        if entries
-            .get(field)?
-            .and_then(|item| item.deadline)
-            .is_some_and(|deadline| deadline.has_passed(ctx.now()))
-        {
+        if Deadline::has_passed(entries.get(field)?.and_then(|item| item.deadline), ctx.now()) {
             expired.push(&**field);
         }
     }

@@ -128,8 +128,8 @@ impl Store for Ctx {
         keys.into_iter().map(Key::into_hash).collect()
     }
 
-    fn delete(&self, name: &[u8]) {
-        self.open(&Str::new(name), Mode::Tend).delete();
+    fn delete(&self, name: &[u8]) -> bool {
+        self.open(&Str::new(name), Mode::Tend).delete()
     }
 
     fn hash_fields(&self, name: &[u8], visit: &mut dyn FnMut(&[u8])) -> Result<()> {

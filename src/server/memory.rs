@@ -24,8 +24,8 @@ impl Store for Memory {
         Some(MemoryHash { memory: self, name: name.to_vec(), writable })
     }
 
-    fn delete(&self, name: &[u8]) {
-        self.0.borrow_mut().remove(name);
+    fn delete(&self, name: &[u8]) -> bool {
+        self.0.borrow_mut().remove(name).is_some()
     }
 
     fn hash_fields(&self, name: &[u8], visit: &mut dyn FnMut(&[u8])) -> Result<()> {

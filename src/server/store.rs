@@ -23,8 +23,8 @@ pub trait Store {
         names.iter().map(|name| self.hash(name, writable)).collect()
     }
 
-    /// Deletes the key `name`, whatever its type. It must not be open.
-    fn delete(&self, name: &[u8]);
+    /// Deletes the key `name`, whatever its type, and says whether it existed. It must not be open.
+    fn delete(&self, name: &[u8]) -> bool;
 
     /// Visits the fields of the hash `name` without copying their values.
     fn hash_fields(&self, name: &[u8], visit: &mut dyn FnMut(&[u8])) -> Result<()>;

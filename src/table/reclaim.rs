@@ -16,9 +16,7 @@ impl Table {
                 _ => 0,
             };
             (first..directory.len())
-                .find(|&index| {
-                    directory.deadline(index).is_some_and(|deadline| deadline.has_passed(now))
-                })
+                .find(|&index| Deadline::has_passed(directory.deadline(index), now))
                 .map(|index| ShardId { series, index })
         })
     }
@@ -40,7 +38,7 @@ impl<S: Store> Auto<'_, S> {
         }
         let (mut expired, mut earliest) = (0, None);
         let mut is_live = |entry: &Entry| {
-            let is_live = !entry.cell.deadline.is_some_and(|deadline| deadline.has_passed(now));
+            let is_live = !Deadline::has_passed(entry.cell.deadline, now);
             expired += u64::from(!is_live);
             earliest = Deadline::earlier(earliest, entry.cell.deadline.filter(|_| is_live));
             is_live

@@ -198,9 +198,7 @@ fn reclaiming_removes_the_expired_entries_and_no_others() {
             while let Some(shard) = fixture.table.next_due(None, now) {
                 fixture.auto().reclaim(shard, now).unwrap();
             }
-            fixture
-                .model
-                .retain(|_, item| !item.deadline.is_some_and(|deadline| deadline.has_passed(now)));
+            fixture.model.retain(|_, item| !Deadline::has_passed(item.deadline, now));
             fixture.check();
         }
         assert_eq!(fixture.table.earliest(), None);
