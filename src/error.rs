@@ -64,6 +64,9 @@ pub enum Error {
     Unrepaired,
     #[error("READONLY You can't write against a read only replica.")]
     OnReplica,
+    /// The server's own error for a write.
+    #[error("{0}")]
+    WritesRefused(Box<str>),
     #[error("ERR SHAPPLY is internal: only a primary or the append-only file may send it")]
     Internal,
     #[error("ERR this command blocks its caller, so it cannot run in MULTI or a script")]

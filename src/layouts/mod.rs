@@ -14,6 +14,7 @@ mod linked;
 mod mover;
 mod placement;
 mod plain;
+mod ration;
 mod scan;
 mod survey;
 mod walk;
@@ -22,8 +23,9 @@ pub use estimate::{Estimate, Estimator};
 pub use journal::Journal;
 pub use link::{Cursor, Flow, Link, Old, Outside};
 pub use linked::{Linked, Sides};
-pub use mover::{BATCH, Mover};
+pub use mover::Mover;
 pub use plain::{Plain, Purpose, may_hold_field_ttls};
+pub use ration::Ration;
 pub use survey::check_sample;
 pub use walk::KeyWalk;
 

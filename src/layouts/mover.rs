@@ -9,16 +9,13 @@
 use std::collections::VecDeque;
 
 use super::plain::Found;
-use super::{Journal, KeyWalk, Linked, Plain, Rule, Sides};
+use super::ration::BATCH;
+use super::walk::kind_of;
+use super::{Journal, KeyWalk, Linked, Plain, Ration, Rule, Sides};
 use crate::codec::{Bytes, Deadline};
 use crate::error::{Error, Quoted, Result};
 use crate::server::{KeyKind, Right};
 use crate::table::{Entries, EntriesMut, Item, Limits};
-
-/// The entries in a batch, about.
-pub const BATCH: u64 = 64;
-/// A batch is held on both sides for a moment, so the one after a heavier batch is smaller.
-const BATCH_BYTES: usize = 256 << 10;
 
 /// What one caller has done. After an interruption, a new one finds what is left.
 #[derive(Default)]
@@ -26,9 +23,7 @@ pub struct Mover {
     walk: KeyWalk,
     /// Source keys that have entries left, each with its scan cursor.
     pending: VecDeque<(Bytes, u64)>,
-    /// The entries wanted in the last batch, and the bytes of its values.
-    size: u64,
-    bytes: usize,
+    pub ration: Ration,
     pub moved: u64,
     pub saw_deadline: bool,
 }
@@ -41,21 +36,14 @@ impl Mover {
 
     /// Moves one batch, and says whether the source is drained.
     pub fn step(&mut self, linked: &mut Linked, limits: Limits, now: u64) -> Result<bool> {
-        self.size = match (self.size, std::mem::take(&mut self.bytes)) {
-            (0, _) => BATCH / 8,
-            (size, bytes) => {
-                (size * BATCH_BYTES as u64 / bytes.max(1) as u64).clamp(1, BATCH.min(size * 2))
-            }
-        };
         match &mut linked.sides {
             Sides::View(_) => Ok(true),
-            Sides::Inward(plain, table) => {
-                self.drain_plain(plain, limits, now, &mut |field, item| {
-                    table.put(field, &item.value, item.deadline).map(drop)
-                })
+            Sides::Inward(plain, table) if plain.layout.key_kind() == KeyKind::String => {
+                self.drain_strings(plain, now, table)
             }
+            Sides::Inward(plain, table) => self.drain_keys(plain, limits, now, table),
             Sides::Repack(old, new) => self.drain_table(old, limits, now, |field, item| {
-                new.put(field, &item.value, item.deadline).map(drop)
+                new.put(field, &item.value, item.deadline)
             }),
             Sides::Outward(table, plain) => {
                 self.drain_table(table, limits, now, |field, item| match plain.get(field)? {
@@ -63,7 +51,7 @@ impl Mover {
                         Quoted::new(field),
                         Quoted::new(&plain.locate(field)?.key),
                     )),
-                    _ => plain.put(field, &item.value, item.deadline).map(drop),
+                    _ => plain.put(field, &item.value, item.deadline),
                 })
             }
         }
@@ -71,7 +59,6 @@ impl Mover {
 
     /// Takes note of an entry, and says whether it has not expired.
     fn is_live(&mut self, item: &Item, now: u64) -> bool {
-        self.bytes += item.value.len();
         self.saw_deadline |= item.deadline.is_some();
         !Deadline::has_passed(item.deadline, now)
     }
@@ -81,13 +68,15 @@ impl Mover {
         source: &mut Journal,
         limits: Limits,
         now: u64,
-        mut put: impl FnMut(&[u8], &Item) -> Result<()>,
+        mut put: impl FnMut(&[u8], &Item) -> Result<bool>,
     ) -> Result<bool> {
         let mut batch = Vec::new();
-        let ranks =
-            random_runs(source.len()?, self.size, (limits.max_fields() / 32).clamp(1, 8).into());
+        let run = (limits.max_fields() / 32).clamp(1, 8);
+        let ranks = random_runs(source.len()?, self.ration.start_batch(), run.into());
         source.pick(&ranks, &mut |field, value, deadline| {
-            batch.push((Bytes::from_slice(field), Item { value: value.into(), deadline }));
+            if self.ration.take(field.len() + value.len()) {
+                batch.push((Bytes::from_slice(field), Item { value: value.into(), deadline }));
+            }
         })?;
         for (field, item) in batch {
             source.prepare(&field)?;
@@ -100,84 +89,101 @@ impl Mover {
         Ok(source.len()? == 0)
     }
 
-    fn drain_plain(
+    /// Drains hashes, or a set.
+    fn drain_keys(
         &mut self,
         source: &Plain,
         limits: Limits,
         now: u64,
-        put: &mut dyn FnMut(&[u8], &Item) -> Result<()>,
+        target: &mut Journal,
     ) -> Result<bool> {
-        if source.layout.key_kind() == KeyKind::String {
-            return self.drain_strings(source, now, put);
-        }
         let takes_turns = matches!(source.layout.rule, Rule::Crc32 { .. });
         let most =
-            if takes_turns { u64::from(limits.max_fields() / 8).clamp(2, BATCH) } else { u64::MAX };
+            if takes_turns { (limits.max_fields() / 8).clamp(2, BATCH as u32) } else { u32::MAX };
         if !self.walk.is_done && (takes_turns || self.pending.is_empty()) {
             let keys =
                 self.walk.keys(source.ctx, source.layout, if takes_turns { 1 } else { BATCH })?;
             if keys.is_empty() {
-                return Ok(self.walk.is_done && self.pending.is_empty());
+                return Ok(self.is_drained());
             }
             keys.into_iter().for_each(|key| self.pending.push_front((key, 0)));
         }
-        if let Some((key, cursor)) = self.pending.pop_front() {
-            source.check(&key, Right::Write)?;
-            let (found, next) = source.read(&key, cursor, most.min(self.size))?;
-            let taken = &found[..(found.len() as u64).min(most) as usize];
-            let mut done = 0;
-            let outcome =
-                taken.iter().try_for_each(|one| self.copy(&key, one, now, put).map(|()| done += 1));
-            if done > 0 {
-                source.delete(&key, taken[..done].iter().map(|one| &*one.name))?;
-            }
-            outcome?;
-            match (taken.len() < found.len()).then_some(cursor).or((next != 0).then_some(next)) {
-                Some(cursor) if takes_turns => self.pending.push_back((key, cursor)),
-                Some(cursor) => self.pending.push_front((key, cursor)),
-                None => {}
-            }
+        let Some((key, cursor)) = self.pending.pop_front() else {
+            return Ok(self.is_drained());
+        };
+        source.check(&key, Right::Write)?;
+        let count = self.ration.start_batch().min(most.into());
+        // A key that is drained in the order of a scan gathers ever more of its rest in each bucket,
+        // and a scan returns whole buckets. So long entries are drawn at random instead.
+        let (mut found, mut resume_at) = (Vec::new(), Some(cursor));
+        if !self.ration.has_short_entries() {
+            found = source.draw(&key, count)?;
         }
-        Ok(self.walk.is_done && self.pending.is_empty())
+        if found.is_empty() {
+            let (scanned, next) = source.read(&key, cursor, count)?;
+            (found, resume_at) = (scanned, (next != 0).then_some(next));
+        }
+        let fitting =
+            found.iter().take(most as usize).take_while(|one| self.ration.take(one.size())).count();
+        if fitting < found.len() {
+            found.truncate(fitting);
+            resume_at = Some(cursor);
+        }
+        let mut done = 0;
+        let outcome =
+            found.iter().try_for_each(|one| self.copy(&key, one, now, target).map(|()| done += 1));
+        if done > 0 {
+            source.delete(&key, found[..done].iter().map(|one| &*one.name))?;
+        }
+        outcome?;
+        match resume_at {
+            Some(cursor) if takes_turns => self.pending.push_back((key, cursor)),
+            Some(cursor) => self.pending.push_front((key, cursor)),
+            None if takes_turns => {}
+            None => self.ration.forget_sizes(),
+        }
+        Ok(self.is_drained())
     }
 
-    fn drain_strings(
-        &mut self,
-        source: &Plain,
-        now: u64,
-        put: &mut dyn FnMut(&[u8], &Item) -> Result<()>,
-    ) -> Result<bool> {
-        let keys = self.walk.names(source.ctx, source.layout, self.size)?;
+    fn drain_strings(&mut self, source: &Plain, now: u64, target: &mut Journal) -> Result<bool> {
+        if self.pending.is_empty() && !self.walk.is_done {
+            let keys = self.walk.names(source.ctx, source.layout, BATCH)?;
+            self.pending.extend(keys.into_iter().map(|key| (key, 0)));
+        }
         let mut done = Vec::new();
-        let outcome = keys.iter().try_for_each(|key| {
-            let found = source.check(key, Right::Write).and_then(|()| source.read(key, 0, 1));
-            match found {
-                Ok((found, _)) => found
-                    .iter()
-                    .try_for_each(|one| self.copy(key, one, now, put).map(|()| done.push(&**key))),
-                Err(_) if super::walk::kind_of(source.ctx, key) != KeyKind::String => Ok(()),
-                Err(error) => Err(error),
+        let mut copy_all = || {
+            while !self.ration.is_spent()
+                && let Some((key, _)) = self.pending.pop_front()
+            {
+                let found =
+                    match source.check(&key, Right::Write).and_then(|()| source.read(&key, 0, 1)) {
+                        Ok((found, _)) => found,
+                        Err(_) if kind_of(source.ctx, &key) != KeyKind::String => continue,
+                        Err(error) => return Err(error),
+                    };
+                if let Some(one) = found.first() {
+                    self.ration.take(one.size());
+                    self.copy(&key, one, now, target)?;
+                    done.push(key);
+                }
             }
-        });
+            Ok(())
+        };
+        let outcome = copy_all();
         if !done.is_empty() {
-            source.ctx.write(c"DEL", &done)?;
+            source.ctx.write(c"DEL", &done.iter().map(|key| &**key).collect::<Vec<_>>())?;
         }
-        outcome.map(|()| self.walk.is_done)
+        outcome.map(|()| self.is_drained())
     }
 
-    fn copy(
-        &mut self,
-        key: &[u8],
-        one: &Found,
-        now: u64,
-        put: &mut dyn FnMut(&[u8], &Item) -> Result<()>,
-    ) -> Result<()> {
-        let field = one
-            .field
-            .as_ref()
-            .ok_or_else(|| Error::Misplaced(Quoted::new(&one.name), Quoted::new(key)))?;
+    fn is_drained(&self) -> bool {
+        self.walk.is_done && self.pending.is_empty()
+    }
+
+    fn copy(&mut self, key: &[u8], one: &Found, now: u64, target: &mut Journal) -> Result<()> {
+        let field = one.checked_field(key)?;
         // One that has just expired is moved too, so that it replaces any earlier copy.
-        put(field, &one.item)?;
+        target.put(field, &one.item.value, one.item.deadline)?;
         self.moved += u64::from(self.is_live(&one.item, now));
         Ok(())
     }

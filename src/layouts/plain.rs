@@ -5,6 +5,7 @@
 //! read or written.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::CString;
 use std::sync::OnceLock;
 
 use super::Layout;
@@ -51,10 +52,8 @@ fn has_field_ttls(ctx: &Ctx) -> bool {
 /// Whether any hash of this database may have fields with TTLs. No quick command tells it of one.
 pub fn may_hold_field_ttls(ctx: &Ctx) -> bool {
     let counts_none = || {
-        let reply = ctx.call(c"INFO", &[b"keyspace".as_slice()]).ok()?;
-        let start = format!("db{}:", ctx.db().0);
-        let text = str::from_utf8(reply.bytes()?).ok()?;
-        let mut counts = text.lines().find(|line| line.starts_with(&start))?.split(',');
+        let counts = ctx.info(c"keyspace", &CString::new(format!("db{}", ctx.db().0)).ok()?)?;
+        let mut counts = counts.split(',');
         Some(counts.any(|count| ["subexpiry=0", "keys_with_volatile_items=0"].contains(&count)))
     };
     has_field_ttls(ctx) && counts_none() != Some(true)
@@ -191,6 +190,18 @@ impl<'a> Plain<'a> {
         Ok((found, next))
     }
 
+    /// Up to `count` distinct random entries of one hash or set.
+    pub(super) fn draw(&self, key: &[u8], count: u64) -> Result<Vec<Found>> {
+        let Some(deadline) = self.open(key, Right::Read)?.map(|key| self.key_deadline(&key)) else {
+            return Ok(Vec::new());
+        };
+        let reply = match self.layout.key_kind() {
+            KeyKind::Set => self.ctx.call(c"SRANDMEMBER", &[key, &decimal(count)])?,
+            _ => self.ctx.call(c"HRANDFIELD", &[key, &decimal(count), b"WITHVALUES"])?,
+        };
+        self.entries(key, strings(&reply), deadline)
+    }
+
     /// Deletes entries of one key by their names there, and says how many there were.
     pub(super) fn delete<'n>(
         &self,
@@ -222,6 +233,16 @@ impl<'a> Plain<'a> {
 }
 
 impl Found {
+    pub fn size(&self) -> usize {
+        self.name.len() + self.item.value.len()
+    }
+
+    /// Fails if it does not belong in `key`, where it was found.
+    pub fn checked_field(&self, key: &[u8]) -> Result<&[u8]> {
+        let misplaced = || Error::Misplaced(Quoted::new(&self.name), Quoted::new(key));
+        self.field.as_deref().ok_or_else(misplaced)
+    }
+
     pub fn visit(&self, visit: Visit) {
         if let Some(field) = &self.field {
             visit(field, &self.item.value, self.item.deadline);
@@ -287,13 +308,8 @@ impl Entries for Plain<'_> {
         let key = self.layout.only_key().ok_or(Error::NotOnView)?;
         let new: BTreeSet<_> =
             ranks.iter().copied().filter(|rank| !self.ranked.contains_key(rank)).collect();
-        if !new.is_empty() && self.open(key, Right::Read)?.is_some() {
-            let count = decimal(self.ranked.len() + new.len());
-            let reply = match self.layout.key_kind() {
-                KeyKind::Set => self.ctx.call(c"SRANDMEMBER", &[key, &count])?,
-                _ => self.ctx.call(c"HRANDFIELD", &[key, &count, b"WITHVALUES"])?,
-            };
-            let mut drawn = self.entries(key, strings(&reply), None)?;
+        if !new.is_empty() {
+            let mut drawn = self.draw(key, (self.ranked.len() + new.len()) as u64)?;
             let taken: BTreeSet<_> = self.ranked.values().map(|one| &one.name).collect();
             drawn.retain(|one| !taken.contains(&one.name));
             fastrand::shuffle(&mut drawn);

@@ -40,9 +40,8 @@ pub fn check_sample(ctx: &Ctx, layout: &Layout, rights: &Rights) -> Result<()> {
         keys.iter().partition(|key| kind_of(ctx, key) == layout.key_kind());
     if layout.key_kind() == KeyKind::Hash {
         for key in &own {
-            if let Some(stray) = plain.read(key, 0, 32)?.0.iter().find(|one| one.field.is_none()) {
-                return Err(Error::Misplaced(Quoted::new(&stray.name), Quoted::new(key)));
-            }
+            let (found, _) = plain.read(key, 0, 32)?;
+            found.iter().try_for_each(|one| one.checked_field(key).map(drop))?;
         }
     }
     // Keys of other types are left alone, unless they look like the data in another layout.

@@ -56,8 +56,9 @@ pub fn wake(ctx: &Ctx) {
     let registry = registry::lock();
     let has_departures = !registry.departures.is_empty() && !is_loading;
     let has_work = !registry.wanted.is_empty() || registry.next_due(now).is_some();
+    let has_moves = !registry.moves.is_empty();
     drop(registry);
-    if jobs::any() || may_write && has_work || has_departures && !ctx.is_paused() {
+    if jobs::any() || has_moves || may_write && has_work || has_departures && !ctx.is_paused() {
         IS_ARMED.set(true);
         ctx.soon(slice);
     }
@@ -79,7 +80,7 @@ fn slice(ctx: &Ctx) {
         search(ctx, &budget);
     }
     jobs::run(ctx, &budget);
-    departures::settle_recent(ctx);
+    departures::settle(ctx);
     wake(ctx);
 }
 
@@ -95,7 +96,7 @@ fn tend(ctx: &Ctx, record: &Record, budget: &Budget) {
     let resumed = SWEEP.take().filter(|(serial, _)| *serial == collection.serial);
     let mut sweep = resumed.map_or_else(|| Sweep::new(ctx.now()), |(_, sweep)| sweep);
     let has_ended = ctx.in_db(db, |ctx| {
-        access::tend(ctx, &Str::new(name), collection, |header, effects| {
+        let has_ended = access::tend(ctx, &Str::new(name), collection, |header, effects| {
             cluster::check_whole(ctx, &header.stem)?;
             if collection.is_tombstone {
                 burial::resume(ctx, header, effects, budget);
@@ -103,7 +104,11 @@ fn tend(ctx: &Ctx, record: &Record, budget: &Budget) {
             }
             eviction::remove_if_empty(header.is_empty(), effects);
             sweep.run(ctx, header, effects, budget)
-        })
+        });
+        if matches!(has_ended, Ok(Some(_))) && collection.header()?.is_empty() {
+            eviction::lose(ctx, name);
+        }
+        has_ended
     });
     let rest = match has_ended {
         Some(Ok(Some(false))) => return SWEEP.set(Some((collection.serial, sweep))),

@@ -8,7 +8,7 @@ use super::registry::{self, Departure};
 use super::{Collection, Effects, access, cluster, steps};
 use crate::collections::{Body, Header};
 use crate::error::Result;
-use crate::server::{Ctx, Mode, Str};
+use crate::server::{Ctx, Store, Str};
 use crate::table::{Extent, ShardId, Stem};
 
 /// The shards in one replicated `DEL`.
@@ -18,15 +18,25 @@ pub fn tombstone_name(stem: &Stem) -> Str {
     Str::new(&stem.name("dead"))
 }
 
-/// With `is_urgent` it goes on past the budget for as long as it finds shards.
-pub fn bury(ctx: &Ctx, departure: &Departure, budget: &Budget, is_urgent: bool) -> Result<()> {
+/// How much of a deleted collection is freed at once.
+pub enum Pace<'a> {
+    Later,
+    Within(&'a Budget),
+    /// Past the budget too, for as long as shards are found.
+    Urgent(&'a Budget),
+}
+
+pub fn bury(ctx: &Ctx, departure: &Departure, pace: Pace) -> Result<()> {
     let header = departure.collection.header()?;
     cluster::check_same_slot(ctx, &header.stem, &departure.name)?;
     let mut extents = header.extents();
     extents.retain(|extent| extent.shards > 0);
-    if !extents.is_empty() && cluster::check_whole(ctx, &header.stem).is_ok() {
+    if let Pace::Within(budget) | Pace::Urgent(budget) = pace
+        && !extents.is_empty()
+        && cluster::check_whole(ctx, &header.stem).is_ok()
+    {
         free(ctx, &header.stem, &mut extents, |found_any| {
-            is_urgent && found_any || !budget.is_spent()
+            found_any && matches!(pace, Pace::Urgent(_)) || !budget.is_spent()
         });
     }
     if !extents.is_empty() {
@@ -60,8 +70,7 @@ pub fn free(ctx: &Ctx, stem: &Stem, extents: &mut Vec<Extent>, goes_on: impl Fn(
     while let Some(Extent { series, shards }) = extents.last_mut() {
         let first = shards.saturating_sub(BATCH);
         let names = (first..*shards).map(|index| stem.shard(ShardId { series: *series, index }));
-        let deleted: Vec<_> =
-            names.filter(|name| ctx.open(&Str::new(name), Mode::Tend).delete()).collect();
+        let deleted: Vec<_> = names.filter(|name| ctx.delete(name)).collect();
         if !deleted.is_empty() {
             ctx.replicate(c"DEL", &deleted);
         }

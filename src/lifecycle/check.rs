@@ -9,13 +9,13 @@ use super::jobs::{self, Job};
 use super::relink::RangeCheck;
 use super::{Effects, access, cluster, inspect, linked, modify, steps};
 use crate::codec::Bytes;
-use crate::collections::{Header, Kind, SortedSet};
+use crate::collections::{Body, Header, Kind, SortedSet};
 use crate::error::{Error, Quoted, Result};
-use crate::server::{Ctx, EventClass, KeyKind, Mode, Right, Str};
+use crate::server::{Ctx, EventClass, KeyKind, Mode, Right, Store, Str};
 use crate::table::{Fault, Series, ShardId, ValueRule};
 
-/// In the order in which they are mended.
-const SERIES: [Series; 2] = [Series::Wide, Series::Compact];
+/// In the order in which they are mended. Of the ranges, only unused numbers are looked at here.
+const SERIES: [Series; 3] = [Series::Wide, Series::Compact, Series::Range];
 
 /// Mending one shard may uncover a fault in another, so a round that mends is followed by another.
 const MOST_ROUNDS: u8 = 4;
@@ -61,6 +61,9 @@ pub fn check(ctx: &Ctx, key: &Str, repairs: bool) -> Result<()> {
         findings: Vec::new(),
     };
     let header = collection.header()?;
+    if repairs && ctx.is_primary() {
+        ctx.check_takes_writes(&header.stem.name("x"))?;
+    }
     let name = linked::is_repack(ctx, &header).then(|| linked::old_name(&header.stem));
     drop(header);
     let old = name
@@ -181,7 +184,7 @@ impl Check {
         )
     }
 
-    /// This goes one past the end of each series, where a stray key would block the next split.
+    /// This goes one past the end of each series, which the next split takes.
     fn next_shard(&mut self, header: &Header) -> Option<ShardId> {
         loop {
             if self.next.0 == SERIES.len()
@@ -205,6 +208,10 @@ fn shard_count(header: &Header, series: Series) -> u32 {
     extents.find(|extent| extent.series == series).map_or(0, |extent| extent.shards)
 }
 
+fn is_unused_range(header: &Header, shard: ShardId) -> bool {
+    matches!(&header.body, Body::SortedSet(set) if !set.ranges.uses_number(shard.index))
+}
+
 fn value_rule(header: &Header) -> ValueRule {
     match header.kind() {
         Some(Kind::Set) => <[u8]>::is_empty,
@@ -215,6 +222,10 @@ fn value_rule(header: &Header) -> ValueRule {
 
 fn verify(ctx: &Ctx, header: &mut Header, shard: ShardId) -> Result<Option<Fault>> {
     let (name, is_value) = (header.stem.shard(shard), value_rule(header));
+    if shard.series == Series::Range {
+        let exists = || ctx.open(&Str::new(&name), Mode::Peek).kind() != KeyKind::Absent;
+        return Ok((is_unused_range(header, shard) && exists()).then_some(Fault::Stray));
+    }
     let fault = header.auto(ctx, false)?.verify(shard, is_value);
     Ok(fault
         .or_else(|| (shard.series != Series::Wide && is_loose(ctx, &name)).then_some(Fault::Loose)))
@@ -228,6 +239,12 @@ pub(super) fn is_loose(ctx: &Ctx, shard: &[u8]) -> bool {
 /// Depends only on the header and the shard, so replicas repeat it. A shard that cannot be mended
 /// yet stays as it is, for the next check.
 pub(super) fn mend(ctx: &Ctx, header: &mut Header, shard: ShardId) {
+    if shard.series == Series::Range {
+        if is_unused_range(header, shard) {
+            ctx.delete(&header.stem.shard(shard));
+        }
+        return;
+    }
     let mut key = ctx.open(&Str::new(&header.stem.shard(shard)), Mode::Tend);
     if key.kind() != KeyKind::Hash || shard.index >= shard_count(header, shard.series) {
         key.delete();

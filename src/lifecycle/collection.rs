@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 
+use super::last_save::LastSave;
 use crate::collections::Header;
 use crate::error::{Error, Result};
 use crate::table::CollectionId;
@@ -23,8 +24,7 @@ pub struct Collection {
     pub(super) scheduled: AtomicU64,
     /// Its next turn comes no earlier than this.
     pub(super) resting_until: AtomicU64,
-    /// When it was last saved or dumped, in Unix microseconds.
-    pub(super) saved_at: AtomicU64,
+    pub(super) last_save: LastSave,
 }
 
 impl Collection {
@@ -39,7 +39,7 @@ impl Collection {
             is_freed: AtomicBool::new(false),
             scheduled: AtomicU64::new(u64::MAX),
             resting_until: AtomicU64::new(0),
-            saved_at: AtomicU64::new(0),
+            last_save: LastSave::default(),
         })
     }
 

@@ -7,14 +7,14 @@
 use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use super::background::Budget;
-use super::collection::Serial;
+use super::burial::Pace;
 use super::registry::{self, Departure};
-use super::{Collection, burial, cluster, transfer};
+use super::{Collection, burial, cluster, moves};
 use crate::error::{Error, Result};
-use crate::server::{Ctx, Db, Mode, Place, Str};
+use crate::server::{Ctx, Place};
 
 /// How long the command that deletes a collection goes on freeing shards.
 const FREE_FOR: Duration = Duration::from_millis(3);
@@ -24,25 +24,11 @@ thread_local! {
     static IS_EVICTING: Cell<bool> = const { Cell::new(false) };
 }
 
-pub fn unix_micros() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as u64)
-}
-
-/// Whether `MIGRATE` is what unlinks this header: it was dumped since the running command or
-/// transaction began, and a connection to another server is open. A wrong yes only leaves shards
-/// for `SHGC`.
-fn is_migrating(ctx: &Ctx, collection: &Collection) -> bool {
-    let saved_at = collection.saved_at.load(Relaxed);
-    saved_at > 0
-        && ctx.info_number(c"server", c"server_time_usec").is_none_or(|began| saved_at >= began)
-        && ctx.info_number(c"stats", c"migrate_cached_sockets") != Some(0)
-}
-
 /// Notes that a header has left `place`, and says whether this server must see to its shards.
 pub fn leave(ctx: &Ctx, collection: &Arc<Collection>, place: Place) -> bool {
     collection.is_placed.store(false, Relaxed);
     let decides = ctx.is_primary() || collection.is_local;
-    let is_migrated = decides && is_migrating(ctx, collection);
+    let is_migrated = decides && collection.last_save.is_by_migrate(ctx);
     let mut registry = registry::lock();
     let mut home = None;
     if let Some(record) = registry.get_mut(collection.serial) {
@@ -57,6 +43,7 @@ pub fn leave(ctx: &Ctx, collection: &Arc<Collection>, place: Place) -> bool {
             db: place.db,
             name: place.name.into(),
             is_migrated,
+            is_in_transaction: ctx.is_primary() && ctx.is_in_transaction(),
         };
         registry.departures.insert(collection.serial, departure);
         IS_PENDING.set(true);
@@ -73,7 +60,14 @@ pub fn freed(collection: &Collection) {
     if registry.last_loaded == Some(collection.serial)
         && let Some(registry::Record { collection, home: Some(db), name: Some(name) }) = record
     {
-        let departure = Departure { collection, home: db, db, name, is_migrated: false };
+        let departure = Departure {
+            collection,
+            home: db,
+            db,
+            name,
+            is_migrated: false,
+            is_in_transaction: false,
+        };
         registry.departures.insert(departure.collection.serial, departure);
     }
 }
@@ -82,17 +76,20 @@ pub fn freed(collection: &Collection) {
 #[cold]
 pub fn arrive(ctx: &Ctx, collection: &Arc<Collection>, place: Place) -> Result<()> {
     let header = collection.header()?;
-    let home = registry::lock().departures.get(&collection.serial).map(|departure| departure.home);
-    if home.is_some_and(|home| home != place.db) && ctx.is_paused() {
+    let must_wait =
+        |departure: &Departure| departure.home != place.db && !departure.is_in_transaction;
+    if ctx.is_paused() && registry::lock().departures.get(&collection.serial).is_some_and(must_wait)
+    {
         return Err(Error::MoveIsPaused);
     }
     let departure = registry::lock().departures.remove(&collection.serial);
-    registry::lock().place(collection, place, header.due());
+    registry::lock().place(collection, place, &header);
     cluster::check_same_slot(ctx, &header.stem, place.name)?;
     collection.is_placed.store(true, Relaxed);
     if let Some(departure) = departure {
-        transfer::move_shards(ctx, &header, departure.home, place.db);
+        moves::announce(ctx, &header, departure.home, place.db);
     }
+    moves::catch_up(ctx, Some(header.stem.id()));
     Ok(())
 }
 
@@ -101,33 +98,54 @@ pub fn hurry() {
     IS_EVICTING.set(IS_PENDING.get());
 }
 
-/// As `settle`, at no cost if no header has left its key since the last call.
+/// As `settle`, within the command in which headers left their keys. Says whether any did.
 #[inline]
-pub fn settle_recent(ctx: &Ctx) {
-    if IS_PENDING.replace(false) {
+pub fn settle_recent(ctx: &Ctx) -> bool {
+    let is_pending = IS_PENDING.replace(false);
+    if is_pending && ctx.is_paused() {
+        see_to(ctx, |departure| departure.is_in_transaction);
+    } else if is_pending {
         settle(ctx);
     }
+    is_pending
 }
 
 /// Sees to the shards of all departed headers. In a cluster, no command on keys may be running.
 pub fn settle(ctx: &Ctx) {
-    // This holds for the transaction that paused writes too: a native command run from here would
-    // end its leave to replicate, and crash the server.
-    if ctx.is_loading() || ctx.is_paused() {
-        return;
+    moves::catch_up(ctx, None);
+    if !ctx.is_loading() && !ctx.is_paused() {
+        see_to(ctx, |_| true);
     }
+}
+
+/// Moves the shards of moved headers, before their old database is flushed.
+pub fn follow_moves(ctx: &Ctx) {
+    departed(|departure| !departure.collection.is_freed.load(Relaxed))
+        .for_each(|departure| follow(ctx, departure));
+    moves::catch_up(ctx, None);
+}
+
+/// Takes departures off the list one by one, including those that arise meanwhile.
+fn departed(is_wanted: impl Fn(&Departure) -> bool) -> impl Iterator<Item = Departure> {
+    std::iter::from_fn(move || {
+        let mut registry = registry::lock();
+        Some(registry.departures.extract_if(.., |_, departure| is_wanted(departure)).next()?.1)
+    })
+}
+
+fn see_to(ctx: &Ctx, is_wanted: impl Fn(&Departure) -> bool) {
+    // Once the transaction that paused writes has ended, a native command would take away its leave
+    // to replicate, and crash the server. So the slot is not probed, and a tombstone takes all.
+    let may_call = !ctx.is_paused() || ctx.is_in_transaction();
     let budget = Budget::new(FREE_FOR);
-    let is_urgent = IS_EVICTING.replace(false);
-    for serial in departed(|_| true) {
-        let Some(departure) = registry::lock().departures.remove(&serial) else {
-            continue;
-        };
+    let is_evicting = IS_EVICTING.replace(false);
+    for departure in departed(is_wanted) {
         let collection = &departure.collection;
         let Ok(stem) = collection.header().map(|header| header.stem) else {
             continue;
         };
         let decides = match ctx.is_primary() {
-            true => !cluster::is_foreign(ctx, &stem),
+            true => !may_call || !cluster::is_foreign(ctx, &stem),
             false => collection.is_local,
         };
         if !decides {
@@ -135,9 +153,16 @@ pub fn settle(ctx: &Ctx) {
         }
         if !collection.is_freed.load(Relaxed) {
             follow(ctx, departure);
+            if may_call {
+                moves::catch_up(ctx, None);
+            }
         } else if !departure.is_migrated && !has_successor(collection) {
-            let is_urgent = is_urgent || collection.is_local;
-            ctx.in_db(departure.home, |ctx| burial::bury(ctx, &departure, &budget, is_urgent));
+            let pace = match may_call {
+                false => Pace::Later,
+                true if is_evicting || collection.is_local => Pace::Urgent(&budget),
+                true => Pace::Within(&budget),
+            };
+            ctx.in_db(departure.home, |ctx| burial::bury(ctx, &departure, pace));
         }
     }
 }
@@ -148,45 +173,19 @@ fn has_successor(gone: &Collection) -> bool {
     successor.is_some_and(|record| gone.is_tombstone || !record.collection.is_tombstone)
 }
 
-/// Moves the shards of moved headers, before their old database is flushed.
-pub fn follow_moves(ctx: &Ctx) {
-    for serial in departed(|departure| !departure.collection.is_freed.load(Relaxed)) {
-        let departure = registry::lock().departures.remove(&serial);
-        departure.into_iter().for_each(|departure| follow(ctx, departure));
-    }
-}
-
-fn departed(keep: impl Fn(&Departure) -> bool) -> Vec<Serial> {
-    let registry = registry::lock();
-    registry
-        .departures
-        .iter()
-        .filter(|(_, departure)| keep(departure))
-        .map(|(serial, _)| *serial)
-        .collect()
-}
-
 /// A header that lives on has kept its name if it was moved, and its database if it was renamed.
 fn follow(ctx: &Ctx, Departure { collection, home, db, name, .. }: Departure) {
-    let name = Str::new(&name);
-    let is_here = |ctx: &Ctx| {
-        ctx.open(&name, Mode::Peek)
-            .value::<Collection>()
-            .is_some_and(|found| found.serial == collection.serial)
-    };
-    let moved_to = (0..)
-        .map_while(|db| Some((Db(db), ctx.in_db(Db(db), is_here)?)))
-        .find(|(_, is_here)| *is_here);
+    let moved_to = moves::holders(ctx, &name).find(|(_, found)| found.serial == collection.serial);
     let Ok(header) = collection.header() else {
         return;
     };
-    let db = moved_to.map_or(db, |(db, _)| db);
+    let db = moved_to.as_ref().map_or(db, |(db, _)| *db);
     if cluster::check_same_slot(ctx, &header.stem, &name).is_ok() {
-        transfer::move_shards(ctx, &header, home, db);
+        moves::announce(ctx, &header, home, db);
     }
     let mut registry = registry::lock();
     if moved_to.is_some() {
-        registry.place(&collection, Place { db, name: &name }, header.due());
+        registry.place(&collection, Place { db, name: &name }, &header);
     } else if let Some(record) = registry.get_mut(collection.serial) {
         record.home = Some(db);
     }

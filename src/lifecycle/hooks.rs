@@ -2,7 +2,6 @@
 
 use std::ffi::CStr;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Collection, background, departures, eviction, registry, settings, steps, transfer};
 use crate::collections::FORMAT_VERSION;
@@ -31,8 +30,8 @@ impl DataType for Collection {
         size_of::<Self>() + self.header().map_or(0, |header| header.heap_bytes())
     }
 
-    fn saved(&self) {
-        self.saved_at.store(departures::unix_micros(), Relaxed);
+    fn saved(&self, ctx: &Ctx) {
+        self.last_save.note(ctx);
     }
 
     fn unlinked(self: &Arc<Self>, ctx: &Ctx, place: Place) {
@@ -54,7 +53,9 @@ impl Events for Hooks {
     }
 
     fn safe_point(ctx: &Ctx) {
-        departures::settle_recent(ctx);
+        if departures::settle_recent(ctx) {
+            background::wake(ctx);
+        }
     }
 
     fn flushing(ctx: &Ctx, db: Option<Db>) {

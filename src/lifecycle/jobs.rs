@@ -36,7 +36,8 @@ pub fn start(ctx: &Ctx, job: impl Job + 'static) -> Result<()> {
 
 /// As `start`, but the first slice runs at once, and all do where the caller cannot be blocked.
 pub fn run_or_start(ctx: &Ctx, mut job: impl Job + 'static) -> Result<()> {
-    while !job.run(ctx, &Budget::new(background::SLICE))? {
+    // The timer's first slice follows before any other client is served, so this one is short.
+    while !job.run(ctx, &Budget::new(background::SLICE / 4))? {
         if ctx.may_block() {
             return start(ctx, job);
         } else if ctx.is_paused() {

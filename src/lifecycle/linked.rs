@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Effects, cluster, inspect, modify, steps};
+use super::{Effects, cluster, inspect, modify, registry, steps, warmth};
 use crate::codec::Batch;
 use crate::codec::wire::Reader;
 use crate::collections::{Body, Header, Kind, Merged, Native, Ranking, RankingJournal};
@@ -185,6 +185,9 @@ impl<'a> Opening<'a> {
         };
         if is_repack {
             return with_old(ctx, stem, kind, writes, |old, changes| {
+                if ctx.may_evict() {
+                    warmth::share(ctx, &old_name(stem), old);
+                }
                 let Body::SortedSet(set) = &mut old.body else {
                     return Err(Error::WrongType);
                 };
@@ -259,6 +262,7 @@ fn with_old<R>(
 }
 
 fn replicate(ctx: &Ctx, key: &[u8], header: &Header, changes: &Batch, effects: &mut Effects) {
+    note_link(header);
     let mut link = Vec::new();
     header.link.iter().for_each(|own| own.write(&mut link));
     ctx.replicate(
@@ -266,6 +270,12 @@ fn replicate(ctx: &Ctx, key: &[u8], header: &Header, changes: &Batch, effects: &
         [key, steps::EDIT.to_bytes(), &link].into_iter().chain(changes.iter()),
     );
     effects.replicated();
+}
+
+fn note_link(header: &Header) {
+    if header.kind() == Some(Kind::SortedSet) {
+        registry::lock().note_link(header);
+    }
 }
 
 /// Applies what `replicate` sent.
@@ -282,6 +292,7 @@ pub(super) fn replay(ctx: &Ctx, key: &Str, link: &[u8], changes: &[Str]) -> Resu
             _ => Journal::replay(&mut header.auto(ctx, true)?, changes)?,
         }
         header.link = link.map(Box::new);
+        note_link(header);
         effects.changed_quietly();
         Ok(())
     })

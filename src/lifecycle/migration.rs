@@ -181,14 +181,14 @@ impl Migration {
         let mut opening = Opening::new(ctx, &self.key, &self.caller, true);
         let is_drained = if header.kind() == Some(Kind::SortedSet) {
             opening.ranking(header, |set| {
-                until_drained(budget, || {
-                    mover.moved += set.move_batch()?;
+                until_drained(mover, budget, |mover| {
+                    mover.moved += set.move_batch(&mut mover.ration)?;
                     Ok(set.source.len() == 0)
                 })
             })
         } else {
             opening.entries(header, |linked| {
-                until_drained(budget, || mover.step(linked, limits, ctx.now()))
+                until_drained(mover, budget, |mover| mover.step(linked, limits, ctx.now()))
             })
         };
 
@@ -381,11 +381,16 @@ impl Migration {
     }
 }
 
-/// Repeats `step`, once at least, until it says that the source is drained or the budget is spent.
-fn until_drained(budget: &Budget, mut step: impl FnMut() -> Result<bool>) -> Result<bool> {
+/// Repeats `step` for one slice, or until it says that the source is drained.
+fn until_drained(
+    mover: &mut Mover,
+    budget: &Budget,
+    mut step: impl FnMut(&mut Mover) -> Result<bool>,
+) -> Result<bool> {
+    mover.ration.start_slice();
     loop {
-        let is_drained = step()?;
-        if is_drained || budget.is_spent() {
+        let is_drained = step(mover)?;
+        if is_drained || budget.is_spent() || mover.ration.is_spent() {
             return Ok(is_drained);
         }
     }

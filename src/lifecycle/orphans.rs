@@ -4,7 +4,7 @@ use super::background::{self, Budget};
 use super::jobs::{self, Job};
 use super::{cluster, registry};
 use crate::error::Result;
-use crate::server::{Ctx, KeyspaceScan, Mode, Right, Str};
+use crate::server::{Ctx, KeyspaceScan, Right, Store, Str};
 use crate::table::{RESERVED_PREFIX, ShardId, Stem};
 
 #[derive(Default)]
@@ -28,7 +28,7 @@ impl Job for Collect {
             return Ok(false);
         }
         let mut free = |ctx: &Ctx, name: &Str| {
-            if is_orphan(ctx, name) && ctx.open(name, Mode::Tend).delete() {
+            if is_orphan(ctx, name) && ctx.delete(name) {
                 ctx.replicate(c"DEL", [&**name]);
                 self.freed += 1;
             }

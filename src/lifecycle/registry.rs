@@ -9,8 +9,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::collection::{Collection, Serial};
+use super::moves::Move;
+use crate::collections::{Header, Kind};
 use crate::server::{Db, Place};
-use crate::table::CollectionId;
+use crate::table::{CollectionId, Stem};
 
 #[derive(Clone)]
 pub struct Record {
@@ -31,12 +33,18 @@ pub struct Departure {
     pub name: Box<[u8]>,
     /// It went to another server, from which it may come back.
     pub is_migrated: bool,
+    /// It left in a primary's transaction, which may replicate even if it has paused writes.
+    pub is_in_transaction: bool,
 }
 
 pub struct Registry {
     records: BTreeMap<Serial, Record>,
     tombstones: usize,
     pub departures: BTreeMap<Serial, Departure>,
+    /// Moves that replicas have got, and this server has yet to make.
+    pub moves: Vec<Move>,
+    /// The sorted sets that are migrating from or to a plain key.
+    tied: BTreeSet<CollectionId>,
     schedule: BTreeSet<(u64, Serial)>,
     /// Headers with work due that must be searched for first.
     pub wanted: BTreeSet<Serial>,
@@ -49,6 +57,8 @@ pub fn lock() -> MutexGuard<'static, Registry> {
         records: BTreeMap::new(),
         tombstones: 0,
         departures: BTreeMap::new(),
+        moves: Vec::new(),
+        tied: BTreeSet::new(),
         schedule: BTreeSet::new(),
         wanted: BTreeSet::new(),
         last_loaded: None,
@@ -62,7 +72,7 @@ fn serials(id: CollectionId) -> RangeInclusive<Serial> {
 
 impl Registry {
     /// Records where a header and its shards are, and when it has work due.
-    pub fn place(&mut self, collection: &Arc<Collection>, place: Place, due: Option<u64>) {
+    pub fn place(&mut self, collection: &Arc<Collection>, place: Place, header: &Header) {
         let record = Record {
             collection: Arc::clone(collection),
             home: Some(place.db),
@@ -72,13 +82,38 @@ impl Registry {
             self.tombstones += usize::from(collection.is_tombstone);
         }
         self.wanted.remove(&collection.serial);
-        self.schedule(collection, due);
+        self.schedule(collection, header.due());
+        self.note_link(header);
+    }
+
+    /// Call it whenever the link of a sorted set may have changed.
+    pub fn note_link(&mut self, header: &Header) {
+        let is_tied = header.link.as_ref().is_some_and(|link| link.is_tied());
+        if is_tied && header.kind() == Some(Kind::SortedSet) {
+            self.tied.insert(header.stem.id());
+        } else {
+            self.tied.remove(&header.stem.id());
+        }
+    }
+
+    /// The sorted set that is migrating from or to this plain key.
+    pub fn sorted_set_tied_to(&self, db: Db, name: &[u8]) -> Option<Stem> {
+        self.tied.iter().find_map(|&id| {
+            let record = self.find(id)?;
+            let header = record.collection.header().ok()?;
+            let link = header.link.as_ref()?;
+            (link.db == db.0 as u32 && link.layout()?.only_key() == Some(name))
+                .then_some(header.stem)
+        })
     }
 
     pub fn remove(&mut self, serial: Serial) -> Option<Record> {
         let record = self.records.remove(&serial)?;
         self.tombstones -= usize::from(record.collection.is_tombstone);
         self.wanted.remove(&serial);
+        if !self.is_live(serial.0) {
+            self.tied.remove(&serial.0);
+        }
         self.unschedule(&record.collection);
         Some(record)
     }
@@ -176,7 +211,8 @@ impl Registry {
             .departures
             .values_mut()
             .flat_map(|departure| [&mut departure.home, &mut departure.db]);
-        for db in homes.chain(departed).filter(|db| [first, second].contains(db)) {
+        let moving = self.moves.iter_mut().flat_map(|late| [&mut late.from, &mut late.to]);
+        for db in homes.chain(departed).chain(moving).filter(|db| [first, second].contains(db)) {
             *db = if *db == first { second } else { first };
         }
     }

@@ -20,7 +20,7 @@ use crate::codec::number;
 use crate::codec::wire::Reader;
 use crate::collections::{Header, Secret};
 use crate::error::{Error, Result};
-use crate::server::{Ctx, Mode, Str};
+use crate::server::{Ctx, Store, Str};
 use crate::table::{Limits, ShardId};
 
 pub const COMMAND: &CStr = c"SHAPPLY";
@@ -78,7 +78,7 @@ pub fn apply(ctx: &Ctx, key: &Str, step: &[u8], arguments: &[Str]) -> Result<()>
         [] if is(LOST) => {
             // Redis 7.0 logs the shard's own deletion apart, so a log may end between the two.
             if eviction::write_off(ctx, key).is_some() {
-                ctx.open(key, Mode::Tend).delete();
+                ctx.delete(key);
             }
         }
         [secret] if is(COPY_AS) => {

@@ -1,4 +1,4 @@
-//! `MOVE`, `COPY` and `RESTORE` of a header: its shards go along, and no two headers share any.
+//! `COPY` and `RESTORE` of a header: no two headers share a shard.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use super::{Collection, burial, cluster, departures, registry, steps};
 use crate::codec::number::decimal;
 use crate::collections::{Header, Secret};
 use crate::error::{Error, Result};
-use crate::server::{Ctx, Db, Mode, Place, Str, log_warning};
+use crate::server::{Ctx, Db, Mode, Place, Str};
 use crate::table::{CollectionId, Tag};
 
 thread_local! {
@@ -17,38 +17,6 @@ thread_local! {
 
 pub fn expect_copy(name: &[u8], secret: Secret) {
     NEXT_COPY.set(Some((name.into(), secret)));
-}
-
-/// Runs a native command on one shard, and replicates it if the shard exists.
-fn run(ctx: &Ctx, command: &'static std::ffi::CStr, arguments: &[&[u8]]) -> Result<()> {
-    if ctx.call(command, arguments)?.integer() == Some(1) {
-        ctx.replicate(command, arguments);
-    }
-    Ok(())
-}
-
-pub fn move_shards(ctx: &Ctx, header: &Header, from: Db, to: Db) {
-    let target = decimal(to.0);
-    let move_all = |ctx: &Ctx| {
-        header.shards().try_for_each(|shard| {
-            let name = header.stem.shard(shard);
-            // A copy that was restored there and never got its header would pass for the shard.
-            ctx.in_db(to, |ctx| {
-                if ctx.open(&Str::new(&name), Mode::Tend).delete() {
-                    ctx.replicate(c"DEL", [&name]);
-                }
-            });
-            run(ctx, c"MOVE", &[&name, &target])
-        })
-    };
-    if from != to
-        && let Some(Err(error)) = ctx.in_db(from, move_all)
-    {
-        log_warning(format_args!(
-            "a moved collection's shards stay in database {}: {error}",
-            from.0
-        ));
-    }
 }
 
 pub fn copy(
@@ -71,13 +39,13 @@ pub fn copy(
         cluster::check_whole(ctx, &header.stem)?;
         let target = decimal(to.db.0);
         let copy_all = |ctx: &Ctx| {
-            header.shards().try_for_each(|shard| {
-                run(
-                    ctx,
-                    c"COPY",
-                    &[&header.stem.shard(shard), &twin.stem.shard(shard), b"DB", &target],
-                )
-            })?;
+            for shard in header.shards() {
+                let (source, copy) = (header.stem.shard(shard), twin.stem.shard(shard));
+                let arguments = [&*source, &copy, b"DB", &target];
+                if ctx.call(c"COPY", &arguments)?.integer() == Some(1) {
+                    ctx.replicate(c"COPY", arguments);
+                }
+            }
             steps::replicate_copy(ctx, to.name, secret);
             Ok(())
         };
@@ -97,10 +65,9 @@ pub fn load(ctx: &Ctx, place: Place, bytes: &[u8]) -> Result<Arc<Collection>> {
     if ctx.is_primary() {
         admit(ctx, place, &header, bytes)?;
     }
-    let due = header.due();
     let collection = Collection::new(header, false);
     let mut registry = registry::lock();
-    registry.place(&collection, place, due);
+    registry.place(&collection, place, &*collection.header()?);
     registry.last_loaded = Some(collection.serial);
     Ok(collection)
 }

@@ -67,6 +67,10 @@ impl Ranges {
         self.numbers.limit()
     }
 
+    pub fn uses_number(&self, number: u32) -> bool {
+        number < self.numbers.limit() && !self.numbers.free().contains(&number)
+    }
+
     pub fn shard_count(&self) -> usize {
         self.numbers.limit() as usize - self.numbers.free().len()
     }

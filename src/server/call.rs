@@ -55,6 +55,19 @@ impl Ctx {
         }
     }
 
+    /// Fails as a client's write would on a server that lacks replicas or cannot save. It finds
+    /// that out by deleting `absent`, a key that never exists.
+    pub fn check_takes_writes(&self, absent: &[u8]) -> Result<()> {
+        // `S` applies the checks that a script's writes get, and `E` gives their error.
+        let reply = self.reply_to(c"DEL", c"SEv", &[absent]);
+        match reply.as_ref().and_then(CallReply::bytes).map(String::from_utf8_lossy) {
+            Some(error) if error.starts_with("NOREPLICAS") || error.starts_with("MISCONF") => {
+                Err(Error::WritesRefused(error.trim_end().into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Whether the server knows this command, which must have a key.
     pub fn has_command(&self, words: &[&[u8]]) -> bool {
         let words: Vec<_> = words.iter().map(|word| Str::new(word)).collect();
@@ -75,16 +88,24 @@ impl Ctx {
         format: &CStr,
         arguments: &[&[u8]],
     ) -> Result<CallReply<'_>> {
+        self.reply_to(command, format, arguments)
+            .filter(|reply| !reply.is(raw::REDISMODULE_REPLY_ERROR))
+            .ok_or_else(|| Error::Refused(command.to_str().unwrap_or_default()))
+    }
+
+    fn reply_to(
+        &self,
+        command: &CStr,
+        format: &CStr,
+        arguments: &[&[u8]],
+    ) -> Option<CallReply<'_>> {
         let arguments: Vec<_> = arguments.iter().map(|bytes| Str::new(bytes)).collect();
         // SAFETY: `v` takes an array of strings and its length; `Str` is one such pointer.
         let reply = unsafe {
             let (start, len) = (arguments.as_ptr(), arguments.len());
             api!(RedisModule_Call)(self.raw, command.as_ptr(), format.as_ptr(), start, len)
         };
-        NonNull::new(reply)
-            .map(|raw| CallReply { raw, is_root: true, lifetime: PhantomData })
-            .filter(|reply| !reply.is(raw::REDISMODULE_REPLY_ERROR))
-            .ok_or_else(|| Error::Refused(command.to_str().unwrap_or_default()))
+        NonNull::new(reply).map(|raw| CallReply { raw, is_root: true, lifetime: PhantomData })
     }
 }
 

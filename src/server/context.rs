@@ -114,12 +114,13 @@ impl Ctx {
         self.has(raw::REDISMODULE_CTX_FLAGS_OOM) && !self.has(raw::REDISMODULE_CTX_FLAGS_EVICT)
     }
 
+    /// Whether `EXEC` or a script is running.
+    pub fn is_in_transaction(&self) -> bool {
+        self.has(raw::REDISMODULE_CTX_FLAGS_LUA | raw::REDISMODULE_CTX_FLAGS_MULTI)
+    }
+
     pub fn may_block(&self) -> bool {
-        !self.has(
-            raw::REDISMODULE_CTX_FLAGS_DENY_BLOCKING
-                | raw::REDISMODULE_CTX_FLAGS_LUA
-                | raw::REDISMODULE_CTX_FLAGS_MULTI,
-        )
+        !self.has(raw::REDISMODULE_CTX_FLAGS_DENY_BLOCKING) && !self.is_in_transaction()
     }
 
     /// Whether writes are paused. Replicating anything then would crash the server.
@@ -155,18 +156,16 @@ impl Ctx {
         (major, minor)
     }
 
-    /// A number from `INFO section`.
-    pub fn info_number(&self, section: &CStr, field: &CStr) -> Option<u64> {
-        let mut status = OK;
-        // SAFETY: the data is read once between its creation and its release.
-        let value = unsafe {
+    /// A field of `INFO section`.
+    pub fn info(&self, section: &CStr, field: &CStr) -> Option<String> {
+        // SAFETY: the text belongs to the data, and is copied before that is released.
+        unsafe {
             let data = api!(RedisModule_GetServerInfo)(ptr::null_mut(), section.as_ptr());
-            let value =
-                api!(RedisModule_ServerInfoGetFieldUnsigned)(data, field.as_ptr(), &mut status);
+            let text = api!(RedisModule_ServerInfoGetFieldC)(data, field.as_ptr());
+            let text = (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into());
             api!(RedisModule_FreeServerInfo)(ptr::null_mut(), data);
-            value
-        };
-        (status == OK).then_some(value)
+            text
+        }
     }
 
     /// Sends the running command to replicas and the log as it came.

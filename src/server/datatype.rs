@@ -36,7 +36,7 @@ pub trait DataType: Send + Sync + Sized + 'static {
     fn copy(self: &Arc<Self>, ctx: &Ctx, from: Place, to: Place) -> Result<Arc<Self>>;
     fn memory(&self) -> usize;
     /// The value went into an RDB file or a `DUMP` payload. This also runs in forked children.
-    fn saved(&self);
+    fn saved(&self, ctx: &Ctx);
     /// The key is going away. The keyspace must not be changed from here.
     fn unlinked(self: &Arc<Self>, ctx: &Ctx, place: Place);
     /// The server has dropped the value, perhaps on another thread.
@@ -141,12 +141,13 @@ unsafe fn with_bytes<T: DataType>(value: *mut c_void, write: impl FnOnce(*const 
 }
 
 extern "C" fn save<T: DataType>(io: *mut raw::RedisModuleIO, value: *mut c_void) {
-    // SAFETY: the server passes a live `io` and a value of our type, and copies the bytes.
+    // SAFETY: the server passes a live `io` and a value of our type, and copies the bytes. It saves
+    // on the main thread, or on a forked child's copy of it.
     unsafe {
         with_bytes::<T>(value, |start, len| {
             api!(RedisModule_SaveStringBuffer)(io, start.cast(), len)
         });
-        guard(|| borrow::<T>(value).saved());
+        guard(|| borrow::<T>(value).saved(&Ctx::detached()));
     }
 }
 

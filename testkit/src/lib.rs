@@ -10,6 +10,7 @@ mod cluster;
 mod hashes;
 mod inspect;
 mod manual;
+mod midway;
 mod port;
 mod reply;
 mod route;

@@ -4,54 +4,22 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use testkit::fastrand::Rng;
-use testkit::{Arg, Client, Reply, Server, args, cmd, wait_until};
+use testkit::{Arg, Client, Reply, Server, args, cmd};
 
 use crate::plain::{
     Model, Plain, assert_auto, assert_holds, auto, plain_keys, scan_step, to_model,
 };
 
-/// Runs `SHMIGRATE object layout` for a slice or two, then drops its connection.
 pub fn advance(server: &Server, layout: impl Arg) {
-    advance_key(server, "object", layout);
-}
-
-/// The server itself orders the steps: the push that precedes `SHMIGRATE` wakes the client whose
-/// next command ends it. So the machine's load has no say in how far the migration gets.
-pub fn advance_key(server: &Server, key: &str, layout: impl Arg) {
-    let (mut mover, mut stopper) = (server.client(), server.client());
-    let (mover_id, stopper_id) = (mover.run("CLIENT ID").int(), stopper.run("CLIENT ID").int());
-    let signal = format!("signal{{{key}}}");
-    let send_together = |client: &mut Client, commands: [Vec<Vec<u8>>; 2]| {
-        let mut wire = Vec::new();
-        commands.iter().for_each(|command| testkit::encode(command, &mut wire));
-        client.send_encoded(&wire).unwrap();
-    };
-    let kill = args!["CLIENT", "KILL", "ID", mover_id];
-    send_together(&mut stopper, [args!["BLPOP", signal, 0], kill]);
-    wait_until("the stopper waits", || {
-        cmd!(mover, "CLIENT", "LIST", "ID", stopper_id).text().contains("flags=b")
-    });
-    let migrate = args!["SHMIGRATE", key, layout];
-    send_together(&mut mover, [args!["LPUSH", signal, 1], migrate]);
-    stopper.read().success();
-    assert_eq!(stopper.read(), Reply::Int(1));
+    server.advance_migration("object", layout);
 }
 
 pub fn is_migrating(client: &mut Client) -> bool {
-    let info = client.run("SHINFO object");
-    !info.is_error()
-        && !info.is_nil()
-        && info.pairs().iter().any(|(name, _)| name.text() == "migrating-to")
+    client.is_migrating("object")
 }
 
-/// Leaves a migration of `object` with at least `moved` entries moved, and more to go.
 pub fn stop_midway(server: &Server, layout: impl Arg, moved: i64) {
-    let mut client = server.client();
-    wait_until("the migration is under way", || {
-        advance(server, &layout);
-        assert!(is_migrating(&mut client), "the migration has ended");
-        client.run("SHINFO object").get("moved").int() >= moved
-    });
+    server.stop_migration_midway("object", layout, moved);
 }
 
 /// One random command on a field, checked against the model. Returns the field.

@@ -1,6 +1,6 @@
 //! SHMIGRATE moves every entry to AUTO, and back to the same keys and values.
 
-use testkit::{PROMPT, Reply, Server, args, cmd, code_blocks};
+use testkit::{Args, PROMPT, Reply, Server, args, cmd, code_blocks};
 
 use crate::plain::{Plain, assert_auto, assert_holds, auto, plain_data, plain_keys};
 
@@ -162,20 +162,43 @@ fn the_guides_examples_give_the_replies_that_it_shows() {
     }
 }
 
+/// Fails unless `object` goes through `layouts` with spare memory for a few of its entries.
+fn assert_little_spare_memory(
+    server: &Server,
+    write: impl Fn(i64, &[u8]) -> Args,
+    copies: i64,
+    layouts: &[&str],
+) {
+    const BYTES: i64 = 200_000;
+    const ENTRIES: i64 = 200;
+    let mut client = server.client();
+    for n in 0..ENTRIES {
+        client
+            .call(write(n, format!("{n}{}", " ".repeat(BYTES as usize - 3)).as_bytes()))
+            .success();
+    }
+    let mut before = client.info_int("memory", "used_memory");
+    before += (copies - 1) * (before - client.info_int("memory", "used_memory_startup"));
+    for layout in layouts {
+        assert_eq!(client.run(&format!("SHMIGRATE object {layout}")), Reply::Int(ENTRIES));
+        let growth = client.info_int("memory", "used_memory_peak") - before;
+        assert!(growth < 25 * BYTES, "{growth} more bytes on the way to {layout}");
+    }
+}
+
 #[test]
 fn long_values_need_little_spare_memory() {
-    const VALUE: i64 = 20_000;
-    const ENTRIES: i64 = 3000;
     let server = Server::start();
-    let mut client = server.client();
-    let value = vec![b'x'; VALUE as usize];
-    client.load((0..ENTRIES).map(|n| args!["SET", format!("object:{n}"), value]));
-    client.run("SHATTACH object STRINGS").success();
-    let peak = client.info_int("memory", "used_memory_peak");
-    for layout in ["AUTO", "HASH big", "AUTO", "STRINGS"] {
-        assert_eq!(client.run(&format!("SHMIGRATE object {layout}")), Reply::Int(ENTRIES));
-        let growth = client.info_int("memory", "used_memory_peak") - peak;
-        assert!(growth < ENTRIES * VALUE / 4, "{growth} more bytes on the way to {layout}");
-    }
-    assert_eq!(client.run("GET object:119"), Reply::Bulk(value));
+    server.client().run("SHATTACH object STRINGS").success();
+    let layouts = ["AUTO", "AUTO", "HASH big", "AUTO", "CRC32 3", "AUTO", "SUFFIX 2", "AUTO"];
+    assert_little_spare_memory(&server, |n, long| args!["SHSET", "object", n, long], 1, &layouts);
+}
+
+#[test]
+fn long_members_need_little_spare_memory() {
+    let add = |_, long: &[u8]| args!["SADD", "object", long];
+    assert_little_spare_memory(&Server::start(), add, 1, &["AUTO", "SET object"]);
+    // A sorted set in AUTO holds each member twice.
+    let add = |n, long: &[u8]| args!["ZADD", "object", n, long];
+    assert_little_spare_memory(&Server::start(), add, 2, &["AUTO", "ZSET object"]);
 }

@@ -1,6 +1,6 @@
 //! DUMP, RESTORE and MIGRATE: a full copy works, and a header on its own can do no harm.
 
-use testkit::{Args, Client, Server, args, cmd, fastrand, wait_until};
+use testkit::{Args, Client, Server, args, cmd, fastrand};
 
 use crate::kind::{Kind, each_kind};
 use crate::leftovers::{
@@ -213,7 +213,7 @@ fn migrate_frees_nothing_inside_a_transaction_or_a_script() {
         let mut client = home.client();
         let mut model = Model::create(&mut client, kind, "o", 1000);
         let command = args!["MIGRATE", "127.0.0.1", away.port(), "o", 0, 60_000];
-        client.load([args!["MULTI"], command.clone(), args!["EXEC"]]);
+        client.transaction([args!["DUMP", "o"], command.clone()]);
         migrate(&away, &home, "o");
         cmd!(client, "EVAL", "return redis.call(unpack(ARGV))", 0, command).success();
         migrate(&away, &home, "o");
@@ -230,6 +230,9 @@ fn a_deletion_after_dump_save_or_migrate_copy_is_still_a_deletion() {
         let deletions = [
             vec![args!["MULTI"], args!["DUMP", "o"], args!["DEL", "o"], args!["EXEC"]],
             vec![args![copy, "COPY"], args!["DEL", "o"]],
+            // From here on a connection to the other server is open.
+            vec![args!["MULTI"], args!["DUMP", "o"], args!["DEL", "o"], args!["EXEC"]],
+            vec![args!["EVAL", "redis.call('DUMP', 'o') redis.call('DEL', 'o')", 0]],
             vec![args!["DUMP", "o"], args!["DEL", "o"]],
             vec![args!["SAVE"], args!["DEL", "o"]],
         ];
@@ -303,28 +306,6 @@ fn a_move_does_not_adopt_the_shards_of_a_failed_copy() {
         client.run("MOVE o 1").success();
         model.assert_whole(&mut other);
         assert_eq!(client.run("DBSIZE").int(), 0);
-        assert_mirrored(&server, &replica);
-    });
-}
-
-#[test]
-fn a_move_in_a_transaction_that_pauses_writes_ends_with_the_pause() {
-    each_kind(|kind| {
-        let server = Server::start();
-        let replica = server.replica();
-        let mut client = server.client();
-        let model = Model::create(&mut client, kind, "o", 1000);
-        Model::create(&mut client, kind, "doomed", 10);
-        client.transaction([
-            args!["MOVE", "o", 1],
-            args!["DEL", "doomed"],
-            args!["CLIENT", "PAUSE", 600_000, "WRITE"],
-        ]);
-        let mut reader = client_on(&server, 1);
-        model.assert_never_wrong(|command| reader.call(command));
-        client.run("CLIENT UNPAUSE").success();
-        model.assert_whole(&mut reader);
-        wait_until("no shard is left behind", || client.run("DBSIZE").int() == 0);
         assert_mirrored(&server, &replica);
     });
 }

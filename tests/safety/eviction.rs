@@ -34,7 +34,7 @@ fn fillers_left(client: &mut Client) -> u32 {
     client.keys("filler:*").len() as u32
 }
 
-fn counted_memory(client: &mut Client) -> i64 {
+pub fn counted_memory(client: &mut Client) -> i64 {
     client.info_int("memory", "used_memory")
         - client.info_int("memory", "mem_not_counted_for_evict")
 }

@@ -42,6 +42,11 @@ impl Kind {
         self.pick("hash", "set", "sortedset")
     }
 
+    /// The layout that is one plain key of this kind.
+    pub fn layout(self) -> &'static str {
+        self.pick("HASH", "SET", "ZSET")
+    }
+
     /// Entry number `n`; its field depends on `n` alone. Integers, text, packed and long fields and
     /// long values all occur, so that every part of the layout is in use.
     pub fn entry(self, n: u32, version: u32) -> Entry {

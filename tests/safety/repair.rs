@@ -281,3 +281,46 @@ fn shgc_frees_exactly_the_shards_without_a_header() {
         assert_mirrored(&server, &replica);
     });
 }
+
+#[test]
+fn a_repair_is_refused_while_the_server_takes_no_writes() {
+    let server = Server::start();
+    let mut client = server.client();
+    Model::create(&mut client, Kind::Hash, "o", 1000);
+    let shard = shards(&mut client).remove(0);
+    cmd!(client, "DEL", shard).success();
+    configure(&mut client, "min-replicas-to-write", 1);
+    let refusal = client.run("SET plain 1");
+    refusal.assert_error("NOREPLICAS");
+    assert_eq!(client.run("SHCHECK o REPAIR"), refusal);
+    assert_named(&client.run("SHCHECK o"), &shard);
+    let _replica = server.replica();
+    wait_until("the replica counts", || !client.run("SET plain 1").is_error());
+    assert_named(&client.run("SHCHECK o REPAIR"), &shard);
+}
+
+#[test]
+fn keys_at_the_unused_range_numbers_of_a_sorted_set_are_strays() {
+    let server = Server::start();
+    let replica = server.replica();
+    let mut client = server.client();
+    let mut model = Model::create(&mut client, Kind::SortedSet, "o", 5000);
+    client.run("SZREMRANGEBYRANK o 1000 3000").success();
+    model.accept_losses(&mut client);
+    let ranges = client.keys("__sh:{???}:??????????:r*");
+    let stem = ranges[0].iter().rposition(|&byte| byte == b'r').map(|at| &ranges[0][..=at]);
+    let name = |number: usize| [stem.unwrap(), number.to_string().as_bytes()].concat();
+    let highest = (0..1000).rfind(|&number| ranges.contains(&name(number))).unwrap();
+    let strays: Vec<_> = (0..=highest + 1).map(name).filter(|key| !ranges.contains(key)).collect();
+    assert!(strays.len() > 1, "no number is free");
+    client.load(strays.iter().map(|key| args!["SET", key, "x"]));
+
+    for command in ["SHCHECK o", "SHCHECK o REPAIR"] {
+        let findings = client.run(command);
+        assert_eq!(findings.items().len(), strays.len());
+        strays.iter().for_each(|key| assert_named(&findings, key));
+    }
+    assert_eq!(cmd!(client, "EXISTS", strays).int(), 0);
+    model.assert_whole(&mut client);
+    assert_mirrored(&server, &replica);
+}

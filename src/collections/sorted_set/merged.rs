@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::{Change, Ranking};
 use crate::error::{Error, Quoted, Result};
-use crate::layouts::{BATCH, Cursor, Flow, Link};
+use crate::layouts::{Cursor, Flow, Link, Ration};
 use crate::ranges::{Cut, Members, Point};
 
 pub struct Merged<'a> {
@@ -55,11 +55,13 @@ impl Merged<'_> {
     }
 
     /// Moves the source's lowest members, which fills the target's pages in order. Returns how many.
-    pub fn move_batch(&mut self) -> Result<u64> {
-        let ranks = 0..self.source.len().min(BATCH);
+    pub fn move_batch(&mut self, ration: &mut Ration) -> Result<u64> {
+        let ranks = 0..self.source.len().min(ration.start_batch());
         let batch = read(self.source, ranks)?;
         let (mut arrivals, mut departures) = (Vec::new(), Vec::new());
-        for Point { score, member } in batch.iter() {
+        for Point { score, member } in
+            batch.iter().take_while(|point| ration.take(point.member.len()))
+        {
             let old = self.target.score(member)?;
             if let Some(key) = self.link.layout().and_then(|layout| layout.only_key())
                 && self.link.flow == Flow::Outward
@@ -71,7 +73,7 @@ impl Merged<'_> {
             departures.push(Change { member, old: Some(score), new: None });
         }
         self.apply_both(&departures, &arrivals)?;
-        Ok(batch.len() as u64)
+        Ok(arrivals.len() as u64)
     }
 
     /// The side that can only fail its checks goes last.
