@@ -108,6 +108,9 @@ pub struct Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
+    /// What a member of a set has.
+    pub const EMPTY: Self = Self { value: Value::Packed(b""), deadline: None };
+
     /// The length of what `encode` gives.
     #[inline]
     pub fn len(self) -> usize {

@@ -59,12 +59,12 @@ pub enum Field<'a> {
 }
 
 impl<'a> Field<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(raw: &'a [u8], buffer: &'a mut Bytes) -> Self {
         Self::id(raw).unwrap_or_else(|| Self::text(pack::pack(raw, buffer)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn id(raw: &[u8]) -> Option<Self> {
         let (negative, magnitude) = number::parse_signed(raw)?;
         let slot = magnitude as u8 % Id::SLOTS;

@@ -2,6 +2,7 @@
 //!
 //! Decoders take bytes that anyone may have written: they return `None`, and never panic.
 
+pub mod array;
 mod batch;
 pub mod block;
 mod cell;

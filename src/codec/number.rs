@@ -19,10 +19,26 @@ pub fn parse_signed(text: &[u8]) -> Option<(bool, u64)> {
     // Nineteen digits cannot overflow, so only a twentieth is checked for that.
     let (safe, last) = digits.split_at(digits.len().min(19));
     let value = |digit: &u8| Some(u64::from(digit.wrapping_sub(b'0'))).filter(|&digit| digit < 10);
-    let head = safe.iter().try_fold(0, |sum, digit| Some(sum * 10 + value(digit)?))?;
+    let (eights, rest) = safe.as_chunks();
+    let head =
+        eights.iter().try_fold(0, |sum, eight| Some(sum * 100_000_000 + parse_eight(*eight)?))?;
+    let head = rest.iter().try_fold(head, |sum, digit| Some(sum * 10 + value(digit)?))?;
     let magnitude =
         last.iter().try_fold(head, |sum, digit| sum.checked_mul(10)?.checked_add(value(digit)?))?;
     Some((negative, magnitude))
+}
+
+/// Eight digits at once: neighbours are joined in pairs, fours, and then all.
+#[inline]
+fn parse_eight(digits: [u8; 8]) -> Option<u64> {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    let word = u64::from_le_bytes(digits) ^ (EACH * 0x30);
+    if (word | word.wrapping_add(EACH * 6)) & (EACH * 0xF0) != 0 {
+        return None;
+    }
+    let pairs = (word * 10 + (word >> 8)) & 0x00FF_00FF_00FF_00FF;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
+    Some((fours.wrapping_mul(10_000) + (fours >> 32)) & 0xFFFF_FFFF)
 }
 
 #[inline]

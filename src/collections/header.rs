@@ -76,7 +76,7 @@ impl Body {
     pub fn new(kind: Kind, limits: Limits) -> Self {
         match kind {
             Kind::Hash => Self::Hash(Table::new(limits)),
-            Kind::Set => Self::Set(Table::new(limits)),
+            Kind::Set => Self::Set(Table::new(limits).of_members()),
             Kind::SortedSet => Self::SortedSet(Box::new(SortedSet::new(limits))),
         }
     }
@@ -109,7 +109,7 @@ impl Body {
         };
         match reader.byte()? {
             Self::HASH => Table::read(reader).map(Self::Hash),
-            Self::SET => Table::read(reader).map(Self::Set),
+            Self::SET => Table::read(reader).map(Table::of_members).map(Self::Set),
             Self::SORTED_SET => SortedSet::read(reader).map(Box::new).map(Self::SortedSet),
             Self::TOMBSTONE => reader.list(extent).map(Self::Tombstone),
             _ => None,

@@ -68,7 +68,7 @@ fn measure(
         bytes += memory(&name)?;
         fullest = entries.max(fullest);
         loose +=
-            u64::from(ctx.call(c"OBJECT", &[b"ENCODING", &name])?.bytes() != Some(b"listpack"));
+            u64::from(ctx.call(c"OBJECT", &[b"ENCODING", &name])?.bytes() == Some(b"hashtable"));
     }
     let per_entry = (bytes as f64 / table.len().max(1) as f64 * 100.0).round() / 100.0;
     Ok([

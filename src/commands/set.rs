@@ -10,8 +10,10 @@ use crate::server::{Ctx, EventClass, Str};
 pub fn add(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let members = args[1..].iter();
     let added = write(ctx, &args[0], (Kind::Set, true), members.clone(), |set, effects| {
-        let added =
-            members.clone().map(|member| set.add(member).map(i64::from)).sum::<Result<_>>()?;
+        let mut added = 0;
+        for member in members.clone() {
+            added += i64::from(set.add(member)?);
+        }
         if added > 0 {
             effects.changed(EventClass::Set, c"sadd");
         }

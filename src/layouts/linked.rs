@@ -11,7 +11,6 @@ use crate::server::Right;
 use crate::table::{Entries, EntriesMut, Feature, Item, Visit};
 
 /// The source, then the target.
-#[expect(clippy::large_enum_variant, reason = "it lives on the stack for one command")]
 pub enum Sides<'a> {
     View(Plain<'a>),
     Inward(Plain<'a>, Journal<'a>),

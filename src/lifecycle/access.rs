@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use arrayvec::ArrayVec;
+use try_lock::Locked;
 
 use super::{Collection, cluster, departures, registry, settings, steps};
 use crate::codec::Batch;
@@ -125,15 +126,17 @@ pub fn modify<R>(
         }
         (None, None) => return change(None, &mut effects),
     };
-    let result = change_header(ctx, key, &collection, |header| change(Some(header), &mut effects))?;
+    let mut header = collection.header()?;
+    let result = change_header(ctx, key, &mut header, |header| change(Some(header), &mut effects))?;
+    let outlook = Outlook::of(header);
     if let Some(blank) = blank {
-        effects.is_changed &= !collection.header()?.is_empty();
+        effects.is_changed &= !outlook.is_empty;
         if effects.is_changed {
             steps::replicate_put(ctx, key, &blank);
             install(ctx, key, &collection)?;
         }
     }
-    finish(ctx, key, &collection, &effects)?;
+    finish(ctx, key, &collection, outlook, &effects);
     Ok(result)
 }
 
@@ -150,8 +153,9 @@ pub(super) fn tend<R>(
         return Ok(None);
     };
     let mut effects = Effects::default();
-    let result = change(&mut *collection.header()?, &mut effects)?;
-    finish(ctx, key, &collection, &effects)?;
+    let mut header = collection.header()?;
+    let result = change(&mut header, &mut effects)?;
+    finish(ctx, key, &collection, Outlook::of(header), &effects);
     Ok(Some(result))
 }
 
@@ -179,11 +183,12 @@ fn new_collection(ctx: &Ctx, key: &[u8], kind: Kind) -> Result<(Arc<Collection>,
 fn change_header<R>(
     ctx: &Ctx,
     key: &Str,
-    collection: &Collection,
+    header: &mut Header,
     change: impl FnOnce(&mut Header) -> Result<R>,
 ) -> Result<R> {
-    let mut header = collection.header()?;
-    if !ctx.is_replay() {
+    // Most writes have nothing to decide, and need not ask whether they may.
+    let is_current = header.body.table().is_some_and(|table| settings::are_current(table.limits));
+    if (ctx.is_cluster() || !is_current) && !ctx.is_replay() {
         cluster::check_writable(ctx, &header.stem)?;
         let limits = settings::limits(ctx);
         if let Some(table) = header.body.table_mut().filter(|table| table.limits != limits) {
@@ -191,7 +196,7 @@ fn change_header<R>(
             steps::replicate_limits(ctx, key, limits);
         }
     }
-    change(&mut header).map_err(|error| cluster::explain(ctx, &header.stem, error))
+    change(header).map_err(|error| cluster::explain(ctx, &header.stem, error))
 }
 
 /// Makes `collection` the value of `key`.
@@ -200,9 +205,24 @@ pub(super) fn install(ctx: &Ctx, key: &Str, collection: &Arc<Collection>) -> Res
     departures::arrive(ctx, collection, Place { db: ctx.db(), name: key })
 }
 
-#[inline]
-fn finish(ctx: &Ctx, key: &Str, collection: &Collection, effects: &Effects) -> Result<()> {
-    let (is_empty, due) = collection.header().map(|header| (header.is_empty(), header.due()))?;
+/// What a write has left of a collection.
+#[derive(Clone, Copy)]
+struct Outlook {
+    is_empty: bool,
+    due: Option<u64>,
+}
+
+impl Outlook {
+    /// Lets go of the header, which the server's callbacks may ask for from here on.
+    #[inline(always)]
+    fn of(header: Locked<Header>) -> Self {
+        Self { is_empty: header.is_empty(), due: header.due() }
+    }
+}
+
+#[inline(always)]
+fn finish(ctx: &Ctx, key: &Str, collection: &Collection, outlook: Outlook, effects: &Effects) {
+    let Outlook { is_empty, due } = outlook;
     if effects.is_changed() {
         match &effects.substitute {
             _ if effects.is_replicated => {}
@@ -226,5 +246,4 @@ fn finish(ctx: &Ctx, key: &Str, collection: &Collection, effects: &Effects) -> R
     if is_empty && !effects.events.is_empty() {
         ctx.notify(EventClass::Generic, c"del", key);
     }
-    Ok(())
 }

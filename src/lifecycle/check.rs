@@ -245,11 +245,6 @@ pub(super) fn mend(ctx: &Ctx, header: &mut Header, shard: ShardId) {
         }
         return;
     }
-    let mut key = ctx.open(&Str::new(&header.stem.shard(shard)), Mode::Tend);
-    if key.kind() != KeyKind::Hash || shard.index >= shard_count(header, shard.series) {
-        key.delete();
-    }
-    drop(key);
     let is_value = value_rule(header);
     _ = (header.auto(ctx, true)).and_then(|mut table| table.mend(shard, is_value));
 }

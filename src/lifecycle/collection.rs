@@ -1,7 +1,9 @@
 //! A header as the server holds it, with what this process knows about it besides.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+
+use try_lock::{Locked, TryLock};
 
 use super::last_save::LastSave;
 use crate::collections::Header;
@@ -16,7 +18,7 @@ pub struct Collection {
     pub is_tombstone: bool,
     /// Made by a client of a writable replica, so no primary will free its shards.
     pub is_local: bool,
-    header: Mutex<Header>,
+    header: TryLock<Header>,
     /// Whether the registry has its present name, and its shards are in that database.
     pub(super) is_placed: AtomicBool,
     pub(super) is_freed: AtomicBool,
@@ -34,7 +36,7 @@ impl Collection {
             serial: (header.stem.id(), NEXT.fetch_add(1, Relaxed)),
             is_tombstone: header.kind().is_none(),
             is_local,
-            header: Mutex::new(header),
+            header: TryLock::new(header),
             is_placed: AtomicBool::new(false),
             is_freed: AtomicBool::new(false),
             scheduled: AtomicU64::new(u64::MAX),
@@ -52,11 +54,10 @@ impl Collection {
 
     /// Only the main thread asks, so this fails only if another module calls back into a command.
     #[inline]
-    pub fn header(&self) -> Result<MutexGuard<'_, Header>> {
+    pub fn header(&self) -> Result<Locked<'_, Header>> {
         match self.header.try_lock() {
-            Ok(header) => Ok(header),
-            Err(TryLockError::Poisoned(poisoned)) => Ok(poisoned.into_inner()),
-            Err(TryLockError::WouldBlock) => Err(Error::Reentered),
+            Some(header) => Ok(header),
+            None => Err(Error::Reentered),
         }
     }
 }

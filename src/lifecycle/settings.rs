@@ -29,6 +29,12 @@ pub fn limits(ctx: &Ctx) -> Limits {
     })
 }
 
+/// Whether `limits` would give these without asking the server.
+#[inline]
+pub fn are_current(limits: Limits) -> bool {
+    LIMITS.get() == Some(limits)
+}
+
 pub(super) fn forget() {
     LIMITS.set(None);
 }

@@ -4,7 +4,7 @@ use super::page::{self, Bytes};
 use super::shape::Shape;
 use super::span::Page;
 use crate::error::{Error, Quoted, Result};
-use crate::server::{HashKey, Store};
+use crate::server::{HashKey, KeyKind, Store};
 use crate::table::{Series, ShardId, Stem};
 
 /// Where the range shards of one sorted set are.
@@ -16,7 +16,7 @@ pub struct Shards<'s, S> {
 pub struct Shard<'s, S: Store> {
     shards: Shards<'s, S>,
     number: u32,
-    hash: S::Hash<'s>,
+    hash: S::Key<'s>,
     shape: Shape,
 }
 
@@ -30,7 +30,7 @@ impl<S> Copy for Shards<'_, S> {}
 
 impl<'s, S: Store> Shards<'s, S> {
     pub(super) fn open(self, number: u32, shape: Shape, writable: bool) -> Result<Shard<'s, S>> {
-        let hash = self.store.hash(&self.name(number), writable);
+        let hash = self.store.shard(&self.name(number), KeyKind::Hash, writable);
         let hash = hash.ok_or_else(|| self.damaged(number))?;
         Ok(Shard { shards: self, number, hash, shape })
     }

@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell};
 use std::ffi::{CStr, CString, c_int};
 use std::fmt;
 use std::ptr;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use redis_module::raw;
@@ -96,8 +97,10 @@ impl Ctx {
         self.has(raw::REDISMODULE_CTX_FLAGS_MASTER) && !self.is_loading()
     }
 
+    #[inline]
     pub fn is_cluster(&self) -> bool {
-        self.has(raw::REDISMODULE_CTX_FLAGS_CLUSTER)
+        static IS_CLUSTER: OnceLock<bool> = OnceLock::new();
+        *IS_CLUSTER.get_or_init(|| self.has(raw::REDISMODULE_CTX_FLAGS_CLUSTER))
     }
 
     /// Whether memory is limited, under a policy that evicts keys.

@@ -3,25 +3,26 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use super::{HashKey, Store};
+use super::{HashKey, KeyKind, Store, StringKey};
 use crate::error::Result;
 
 pub type Fields = BTreeMap<Vec<u8>, Vec<u8>>;
 
+/// A string is kept as a hash whose one field is empty.
 #[derive(Default, Debug, PartialEq)]
 pub struct Memory(pub RefCell<BTreeMap<Vec<u8>, Fields>>);
 
-pub struct MemoryHash<'a> {
+pub struct MemoryKey<'a> {
     memory: &'a Memory,
     name: Vec<u8>,
     writable: bool,
 }
 
 impl Store for Memory {
-    type Hash<'a> = MemoryHash<'a>;
+    type Key<'a> = MemoryKey<'a>;
 
-    fn hash(&self, name: &[u8], writable: bool) -> Option<MemoryHash<'_>> {
-        Some(MemoryHash { memory: self, name: name.to_vec(), writable })
+    fn shard(&self, name: &[u8], _: KeyKind, writable: bool) -> Option<MemoryKey<'_>> {
+        Some(MemoryKey { memory: self, name: name.to_vec(), writable })
     }
 
     fn delete(&self, name: &[u8]) -> bool {
@@ -29,12 +30,12 @@ impl Store for Memory {
     }
 
     fn hash_fields(&self, name: &[u8], visit: &mut dyn FnMut(&[u8])) -> Result<()> {
-        self.hash(name, false).unwrap().for_each(&mut |field, _| visit(field));
+        self.shard(name, KeyKind::Hash, false).unwrap().for_each(&mut |field, _| visit(field));
         Ok(())
     }
 }
 
-impl MemoryHash<'_> {
+impl MemoryKey<'_> {
     fn change(&mut self, change: impl FnOnce(&mut Fields)) {
         assert!(self.writable, "wrote to a hash that was opened for reading");
         let mut keys = self.memory.0.borrow_mut();
@@ -46,7 +47,7 @@ impl MemoryHash<'_> {
     }
 }
 
-impl HashKey for MemoryHash<'_> {
+impl HashKey for MemoryKey<'_> {
     type Value = Vec<u8>;
 
     fn len(&self) -> usize {
@@ -82,5 +83,24 @@ impl HashKey for MemoryHash<'_> {
         for (field, value) in self.memory.0.borrow().get(&self.name).into_iter().flatten() {
             visit(field, value);
         }
+    }
+}
+
+impl StringKey for MemoryKey<'_> {
+    fn read<R>(&self, look: impl FnOnce(&[u8]) -> R) -> R {
+        look(&self.get(b"").unwrap_or_default())
+    }
+
+    fn edit<R>(&mut self, change: impl FnOnce(&mut [u8]) -> R) -> R {
+        let mut bytes = self.read(<[u8]>::to_vec);
+        let result = change(&mut bytes);
+        if !bytes.is_empty() {
+            self.replace(&bytes);
+        }
+        result
+    }
+
+    fn replace(&mut self, bytes: &[u8]) {
+        self.set(b"", Some(bytes).filter(|bytes| !bytes.is_empty()));
     }
 }

@@ -4,23 +4,24 @@ use std::ops::Deref;
 
 use arrayvec::ArrayVec;
 
+use super::KeyKind;
 use crate::error::Result;
 
 pub trait Store {
-    type Hash<'a>: HashKey
+    type Key<'a>: ShardKey
     where
         Self: 'a;
 
-    /// Opens the hash `name`, which need not exist. `None` if the key has another type.
-    fn hash(&self, name: &[u8], writable: bool) -> Option<Self::Hash<'_>>;
+    /// Opens the hash or string `name`, which need not exist. `None` if the key has another type.
+    fn shard(&self, name: &[u8], kind: KeyKind, writable: bool) -> Option<Self::Key<'_>>;
 
-    /// As `hash` for each name. A store may overlap the lookups.
-    fn hashes<const N: usize>(
+    /// As `shard` for each name. A store may overlap the lookups.
+    fn shards<const N: usize>(
         &self,
-        names: &ArrayVec<impl Deref<Target = [u8]>, N>,
+        names: &ArrayVec<(impl Deref<Target = [u8]>, KeyKind), N>,
         writable: bool,
-    ) -> ArrayVec<Option<Self::Hash<'_>>, N> {
-        names.iter().map(|name| self.hash(name, writable)).collect()
+    ) -> ArrayVec<Option<Self::Key<'_>>, N> {
+        names.iter().map(|(name, kind)| self.shard(name, *kind, writable)).collect()
     }
 
     /// Deletes the key `name`, whatever its type, and says whether it existed. It must not be open.
@@ -30,10 +31,24 @@ pub trait Store {
     fn hash_fields(&self, name: &[u8], visit: &mut dyn FnMut(&[u8])) -> Result<()>;
 }
 
+/// A key that was opened as one of the two, and is used as that one only.
+pub trait ShardKey: HashKey + StringKey {}
+impl<K: HashKey + StringKey> ShardKey for K {}
+
+/// An open string. An absent one has no bytes.
+pub trait StringKey {
+    fn read<R>(&self, look: impl FnOnce(&[u8]) -> R) -> R;
+    /// Changes the bytes where they lie.
+    fn edit<R>(&mut self, change: impl FnOnce(&mut [u8]) -> R) -> R;
+    /// Makes the string anew, or for no bytes deletes it.
+    fn replace(&mut self, bytes: &[u8]);
+}
+
 /// An open hash. It comes into being with its first field, and goes with its last.
 pub trait HashKey {
     type Value: Deref<Target = [u8]>;
 
+    /// Its fields; of a string, its bytes.
     fn len(&self) -> usize;
     /// Bytes in the form that the keyspace takes, for a field that is used more than once.
     fn text(bytes: &[u8]) -> Self::Value;

@@ -1,17 +1,17 @@
 //! A table together with the keys that hold its shards, for the length of one command.
 
 use arrayvec::ArrayVec;
-use smallvec::SmallVec;
 
+use super::open::OpenShards;
 use super::position::Entry;
-use super::shard::{OpenHash, Shard};
-use super::{Entries, EntriesMut, Item, Series, ShardId, Stem, Table, Visit, compact};
+use super::shard::Shard;
+use super::{
+    Entries, EntriesMut, Form, Item, Series, ShardId, Stem, Table, Visit, compact, members,
+};
 use crate::codec::{Bytes, Cell, Deadline, Field, Value};
 use crate::error::{Error, Quoted, Result};
 use crate::server::{HashKey, Store};
 
-/// How many shards stay open, so that a command with many fields opens each once.
-pub(super) const MOST_OPEN: usize = 256;
 /// How many fields of a long read have their shards opened together.
 pub(super) const AT_ONCE: usize = 16;
 
@@ -21,24 +21,13 @@ pub struct Auto<'a, S: Store> {
     pub(super) stem: &'a Stem,
     pub(super) table: &'a mut Table,
     writable: bool,
-    open_ids: SmallVec<[u64; 2]>,
-    /// A bit for the low bits of each open shard's index, which spares most searches of `open_ids`.
-    open_bits: [u64; 16],
-    open: SmallVec<[OpenHash<S::Hash<'a>>; 2]>,
+    pub(super) open: OpenShards<S::Key<'a>>,
 }
 
 impl<'a, S: Store> Auto<'a, S> {
     #[inline]
     pub fn new(store: &'a S, stem: &'a Stem, table: &'a mut Table, writable: bool) -> Self {
-        Self {
-            store,
-            stem,
-            table,
-            writable,
-            open_ids: SmallVec::new(),
-            open_bits: [0; 16],
-            open: SmallVec::new(),
-        }
+        Self { store, stem, table, writable, open: OpenShards::new() }
     }
 
     /// The shard that holds `field`, if any does, and the entry's deadline.
@@ -57,51 +46,45 @@ impl<'a, S: Store> Auto<'a, S> {
 
     /// Opens a shard, and checks that it has as many fields as the header says. So a shard that
     /// is missing is an error, never a miss.
-    #[inline]
-    pub(super) fn shard(&mut self, id: ShardId) -> Result<Shard<'_, S::Hash<'a>>> {
-        let slot = match self.slot(id) {
+    #[inline(always)]
+    pub(super) fn shard(&mut self, id: ShardId) -> Result<Shard<'_, S::Key<'a>>> {
+        let slot = match self.open.slot(id) {
             Some(slot) => slot,
             None => self.open_shard(id)?,
         };
+        let form = self.table.form(id.series);
         let directory = self.table.directory_mut(id.series);
         Ok(Shard {
+            form,
             position: directory.position(id.index),
             writable: self.writable,
-            open: &mut self.open[slot],
+            open: self.open.get(slot),
             directory,
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn open_shard(&mut self, id: ShardId) -> Result<usize> {
-        let hash =
-            self.store.hash(&self.stem.shard(id), self.writable).ok_or_else(|| self.damaged(id))?;
-        self.admit(id, hash.len(), hash)
+        let kind = self.table.form(id.series).key_kind();
+        let key = self
+            .store
+            .shard(&self.stem.shard(id), kind, self.writable)
+            .ok_or_else(|| self.damaged(id))?;
+        self.admit(id, key.len(), key)
     }
 
-    /// Keeps a shard with `len` fields open, and returns its slot.
-    #[inline]
-    fn admit(&mut self, id: ShardId, len: usize, hash: S::Hash<'a>) -> Result<usize> {
+    /// Keeps a shard of this length open, and returns its slot. The records of an array are
+    /// counted when it is read.
+    #[inline(always)]
+    fn admit(&mut self, id: ShardId, len: usize, key: S::Key<'a>) -> Result<usize> {
+        let fields = self.table.directory(id.series).stats(id.index).fields as usize;
         match len {
-            len if len == self.table.directory(id.series).stats(id.index).fields as usize => {}
+            _ if len == fields => {}
             0 => return Err(Error::MissingShard(Quoted::new(&self.stem.shard(id)))),
+            _ if fields > 0 && self.table.form(id.series) == Form::Array => {}
             _ => return Err(self.damaged(id)),
         }
-        if self.open.len() == MOST_OPEN {
-            self.close_all();
-        }
-        self.open_ids.push(id.to_bits());
-        self.open_bits[id.index as usize / 64 % 16] |= 1 << (id.index % 64);
-        self.open.push(OpenHash::new(hash));
-        Ok(self.open.len() - 1)
-    }
-
-    #[inline]
-    fn slot(&self, id: ShardId) -> Option<usize> {
-        if self.open_bits[id.index as usize / 64 % 16] >> (id.index % 64) & 1 == 0 {
-            return None;
-        }
-        self.open_ids.iter().rposition(|&open| open == id.to_bits())
+        Ok(self.open.add(id, key))
     }
 
     /// Opens the shard in which each field is looked for first. Their lengths are read in one
@@ -113,26 +96,20 @@ impl<'a, S: Store> Auto<'a, S> {
                 .into_iter()
                 .map(|series| self.shard_of(series, field));
             if let Some(id) = shards.find(|&id| self.has_entries(id))
-                && self.slot(id).is_none()
+                && self.open.slot(id).is_none()
                 && !ids.contains(&id)
             {
                 ids.push(id);
             }
         }
-        let names: ArrayVec<_, AT_ONCE> = ids.iter().map(|&id| self.stem.shard(id)).collect();
-        let hashes = self.store.hashes(&names, self.writable);
+        let name = |&id: &ShardId| (self.stem.shard(id), self.table.form(id.series).key_kind());
+        let keys = self.store.shards::<AT_ONCE>(&ids.iter().map(name).collect(), self.writable);
         let lens: ArrayVec<_, AT_ONCE> =
-            hashes.iter().map(|hash| hash.as_ref().map_or(0, HashKey::len)).collect();
-        for ((id, hash), len) in ids.into_iter().zip(hashes).zip(lens) {
-            self.admit(id, len, hash.ok_or_else(|| self.damaged(id))?)?;
+            keys.iter().map(|key| key.as_ref().map_or(0, HashKey::len)).collect();
+        for ((id, key), len) in ids.into_iter().zip(keys).zip(lens) {
+            self.admit(id, len, key.ok_or_else(|| self.damaged(id))?)?;
         }
         Ok(())
-    }
-
-    pub(super) fn close_all(&mut self) {
-        self.open_ids.clear();
-        self.open_bits = [0; 16];
-        self.open.clear();
     }
 
     #[inline]
@@ -157,11 +134,14 @@ impl<'a, S: Store> Auto<'a, S> {
                 continue;
             }
             let mut shard = self.shard(id)?;
-            let found = if series == Series::Compact {
-                compact::get(&mut shard, field, &read)
-            } else {
-                let stored = shard.get_whole(field.whole_name(&mut Bytes::new()));
-                stored.map_or(Some(None), |stored| read(Cell::decode(&stored)?).map(Some))
+            let found = match shard.form {
+                Form::Blocks => compact::get(&mut shard, field, &read),
+                Form::Array => members::contains(&shard, field)
+                    .map(|is_there| read(Cell::EMPTY).filter(|_| is_there)),
+                Form::Wide => {
+                    let stored = shard.get_whole(field.whole_name(&mut Bytes::new()));
+                    stored.map_or(Some(None), |stored| read(Cell::decode(&stored)?).map(Some))
+                }
             };
             if let Some(found) = found.ok_or_else(|| self.damaged(id))? {
                 return Ok(Some((id, found)));
@@ -179,9 +159,11 @@ impl<'a, S: Store> Auto<'a, S> {
 
     #[inline]
     fn fits_compact(&self, id: ShardId, field: Field, cell: Cell) -> bool {
-        let limits = self.table.limits;
-        limits.has_room(self.table.compact.stats(id.index).fields)
-            && compact::fits(field, cell, limits)
+        let (limits, stats) = (self.table.limits, self.table.compact.stats(id.index));
+        match self.table.compact_form {
+            Form::Array => limits.array_has_room(stats) && members::fits(field),
+            _ => limits.has_room(stats.fields) && compact::fits(field, cell, limits),
+        }
     }
 
     /// Stores `cell`, or with `None` removes the entry. Says whether it was there.
@@ -202,15 +184,20 @@ impl<'a, S: Store> Auto<'a, S> {
         if in_compact.is_some() || self.has_entries(compact) {
             let mut shard = self.shard(compact)?;
             shard.directory.start();
-            existed = compact::set(&mut shard, field, in_compact, limits)
-                .ok_or_else(|| self.damaged(compact))?;
+            let found = match (shard.form, in_compact) {
+                (Form::Array, Some(_)) => members::add(&mut shard, field),
+                (Form::Array, None) => members::remove(&mut shard, field),
+                _ => compact::set(&mut shard, field, in_compact, limits),
+            };
+            existed = found.ok_or_else(|| self.damaged(compact))?;
         }
         if in_wide.is_some() || uses_wide && !existed {
             existed |= self.set_wide(field, in_wide)?;
         }
         // A command that changes nothing is not replicated, so it must not resize either.
         if existed || cell.is_some() {
-            if matches!(field, Field::Id(_))
+            if self.table.compact_form == Form::Blocks
+                && matches!(field, Field::Id(_))
                 && self.table.compact.stats(compact.index).has_outgrown_its_shape()
             {
                 _ = self.reshape(compact);
@@ -251,7 +238,7 @@ impl<S: Store> Entries for Auto<'_, S> {
 
     fn get_each(&mut self, fields: &[&[u8]], visit: &mut dyn FnMut(Option<Item>)) -> Result<()> {
         let mut buffers: [Bytes; AT_ONCE] = Default::default();
-        self.open.reserve(fields.len().min(MOST_OPEN));
+
         for fields in fields.chunks(AT_ONCE) {
             buffers.iter_mut().for_each(Bytes::clear);
             let fields: ArrayVec<_, AT_ONCE> = fields
@@ -292,7 +279,12 @@ impl<S: Store> EntriesMut for Auto<'_, S> {
         let field = Field::new(field, &mut buffer);
         self.shard(self.shard_of(Series::Wide, field))?;
         let id = self.shard_of(Series::Compact, field);
-        compact::verify(&mut self.shard(id)?, field).ok_or_else(|| self.damaged(id))
+        let mut shard = self.shard(id)?;
+        let verified = match shard.form {
+            Form::Array => members::verify(&shard),
+            _ => compact::verify(&mut shard, field),
+        };
+        verified.ok_or_else(|| self.damaged(id))
     }
 
     fn put(&mut self, field: &[u8], value: &[u8], deadline: Option<Deadline>) -> Result<bool> {
@@ -304,21 +296,21 @@ impl<S: Store> EntriesMut for Auto<'_, S> {
     fn add(&mut self, member: &[u8]) -> Result<bool> {
         let mut buffer = Bytes::new();
         let field = Field::new(member, &mut buffer);
-        let cell = Cell { value: Value::Packed(b""), deadline: None };
         let id = self.shard_of(Series::Compact, field);
-        // Text that can only be in its compact shard needs no search before it is written.
-        if let Field::Text { packed, .. } = field
+        // A member that can only be in its array needs no search before it is added.
+        if self.table.compact_form == Form::Array
             && self.has_entries(id)
-            && self.fits_compact(id, field, cell)
+            && self.fits_compact(id, field, Cell::EMPTY)
             && !self.has_entries(self.shard_of(Series::Wide, field))
         {
-            let is_new = self.shard(id)?.add_member(packed);
-            if is_new {
+            let existed =
+                members::add(&mut self.shard(id)?, field).ok_or_else(|| self.damaged(id))?;
+            if !existed {
                 self.resize();
             }
-            return Ok(is_new);
+            return Ok(!existed);
         }
-        Ok(self.find(field, |_| Some(()))?.is_none() && !self.set(field, Some(cell))?)
+        Ok(self.find(field, |_| Some(()))?.is_none() && !self.set(field, Some(Cell::EMPTY))?)
     }
 
     fn remove(&mut self, field: &[u8]) -> Result<bool> {

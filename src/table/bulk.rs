@@ -2,7 +2,8 @@
 
 use arrayvec::ArrayVec;
 
-use super::auto::{AT_ONCE, MOST_OPEN};
+use super::auto::AT_ONCE;
+use super::open::MOST_OPEN;
 use super::{Auto, EntriesMut, Series};
 use crate::codec::{Bytes, Field};
 use crate::error::Result;
@@ -36,7 +37,7 @@ impl<S: Store> Auto<'_, S> {
 
     fn open_for(&mut self, fields: &[&[u8]], keeps_others: bool) -> Result<()> {
         if !keeps_others {
-            self.close_all();
+            self.open.close_all();
         }
         let mut buffers: [Bytes; AT_ONCE] = Default::default();
         let pairs = fields.iter().zip(&mut buffers);

@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 
 use super::directory::Stats;
 use super::position::Entry;
-use super::{Auto, Series, ShardId};
+use super::{Auto, Form, Series, ShardId};
+use crate::codec::array::Array;
 use crate::codec::block::Block;
 use crate::codec::{Bytes, Cell, Deadline, Field, Name, Value};
 use crate::error::Result;
-use crate::server::{HashKey, Store};
+use crate::server::Store;
 
 /// What is wrong with a shard. It reads on from the shard's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -80,14 +81,18 @@ impl<S: Store> Auto<'_, S> {
         }
     }
 
-    /// Rewrites a shard, which is a hash or absent, with its sound entries, and counts them anew.
+    /// Rewrites a shard with its sound entries, and counts them anew. A stray key is deleted.
     /// Entries may move from a compact shard to a wide one, so wide shards are mended first.
     pub fn mend(&mut self, id: ShardId, is_value: ValueRule) -> Result<()> {
         let len = self.table.directory(id.series).len();
+        let salvage = self.salvage(id, is_value).filter(|_| id.index < len);
+        if salvage.is_none() {
+            self.store.delete(&self.stem.shard(id));
+        }
         if id.index >= len {
             return Ok(());
         }
-        let mut salvage = self.salvage(id, is_value).ok_or_else(|| self.damaged(id))?;
+        let mut salvage = salvage.unwrap_or_default();
         if id.series == Series::Wide {
             let is_compact = |found: (ShardId, _)| found.0.series == Series::Compact;
             (salvage.entries).retain(|field, _| {
@@ -95,43 +100,46 @@ impl<S: Store> Auto<'_, S> {
             });
         }
         let mut buffers = vec![(Bytes::new(), Bytes::new()); salvage.entries.len()];
-        let entries: Vec<_> = (salvage.entries.iter().zip(&mut buffers))
-            .map(|((field, (value, deadline)), buffers)| Entry {
-                field: Field::new(field, &mut buffers.0),
-                cell: Cell { value: Value::new(value, &mut buffers.1), deadline: *deadline },
-            })
-            .collect();
+        let mut layout = self.layout(id.series, len, &[id.index]);
+        for ((field, (value, deadline)), buffers) in salvage.entries.iter().zip(&mut buffers) {
+            let cell = Cell { value: Value::new(value, &mut buffers.1), deadline: *deadline };
+            layout.add(Entry { field: Field::new(field, &mut buffers.0), cell });
+        }
 
         // A shard opens only if it has as many fields as its directory says.
         let directory = self.table.directory_mut(id.series);
         let before = directory.stats(id.index);
         let fields = salvage.fields;
         directory.set_stats(id.index, Stats { fields, ..before });
-        let outcome = self.lay_out(id.series, len, &[id.index], &entries);
+        let outcome = self.lay_out(layout);
         if outcome.is_err() {
             self.table.directory_mut(id.series).set_stats(id.index, before);
         }
-        self.close_all();
+        self.open.close_all();
         outcome
     }
 
     /// `None` if the key has another type.
     fn salvage(&mut self, id: ShardId, is_value: ValueRule) -> Option<Salvage> {
-        self.close_all();
+        self.open.close_all();
         let mut pairs = Vec::new();
-        let hash = self.store.hash(&self.stem.shard(id), false)?;
-        hash.for_each(&mut |name, value| pairs.push((name.to_vec(), value.to_vec())));
+        let form = self.table.form(id.series);
+        let key = self.store.shard(&self.stem.shard(id), form.key_kind(), false)?;
+        form.for_each(&key, &mut |name, value| pairs.push((name.to_vec(), value.to_vec())));
         pairs.sort_unstable();
 
         let position = self.table.directory(id.series).position(id.index);
         let mut salvage = Salvage::default();
         let mut unmatched_spills = 0;
         for (name, value) in &pairs {
-            salvage.fields += 1;
+            salvage.fields += match form {
+                Form::Array => Array::read(value).map_or(1, |array| array.size().records.max(1)),
+                _ => 1,
+            };
             let mut keep = |entry| salvage.keep(entry, is_value);
-            let decoded = position.decode(id.series, name, value, &mut keep);
+            let decoded = position.decode(form, name, value, &mut keep);
             salvage.is_unsound |= decoded.is_none();
-            if id.series == Series::Compact {
+            if form == Form::Blocks {
                 unmatched_spills += spills_announced(name, value);
             }
         }

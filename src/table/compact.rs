@@ -1,4 +1,4 @@
-//! Reading and changing one entry of a compact shard.
+//! Reading and changing one entry of a compact shard that is a listpack.
 //!
 //! Text has a field of its own. An id lies in the block of its neighbours, or in a spill that the block
 //! points to. In a shard with buckets, an id without a neighbour may lie in a bucket instead,
@@ -11,7 +11,7 @@ use super::position::Position;
 use super::shard::Shard;
 use crate::codec::block::{self, Block, Row, Rows};
 use crate::codec::{Bytes, Cell, Field, Id, Name};
-use crate::server::HashKey;
+use crate::server::ShardKey;
 
 /// Takes a field's new value, or `None` to remove it.
 pub trait Sink: FnMut(Name<'static>, Option<&[u8]>) {}
@@ -35,8 +35,8 @@ pub fn fits_bucket(cell: Cell) -> bool {
 
 /// Passes `field`'s cell to `read`; the inner `None` if there is none.
 #[inline]
-pub fn get<H: HashKey, R>(
-    shard: &mut Shard<H>,
+pub fn get<K: ShardKey, R>(
+    shard: &mut Shard<K>,
     field: Field,
     read: impl FnOnce(Cell) -> Option<R>,
 ) -> Option<Option<R>> {
@@ -71,7 +71,7 @@ pub fn get<H: HashKey, R>(
 }
 
 /// `None` if `set` of this field would be.
-pub fn verify<H: HashKey>(shard: &mut Shard<H>, field: Field) -> Option<()> {
+pub fn verify<K: ShardKey>(shard: &mut Shard<K>, field: Field) -> Option<()> {
     if let Field::Id(id) = field {
         if let Some((bucket, _)) = shard.position.bucket(id) {
             read_bucket(shard.position, bucket, shard.get(Name::Bucket(bucket)), &mut Rows::new())?;
@@ -83,8 +83,8 @@ pub fn verify<H: HashKey>(shard: &mut Shard<H>, field: Field) -> Option<()> {
 
 /// Stores a cell that `fits`, or with `None` removes the entry. Says whether it was there.
 #[inline]
-pub fn set<H: HashKey>(
-    shard: &mut Shard<H>,
+pub fn set<K: ShardKey>(
+    shard: &mut Shard<K>,
     field: Field,
     cell: Option<Cell>,
     limits: Limits,
@@ -103,8 +103,8 @@ pub fn set<H: HashKey>(
     Some(existed)
 }
 
-fn set_by_bucket<H: HashKey>(
-    shard: &mut Shard<H>,
+fn set_by_bucket<K: ShardKey>(
+    shard: &mut Shard<K>,
     id: Id,
     (bucket, key): (u8, i64),
     cell: Option<Cell>,
@@ -158,8 +158,8 @@ fn set_by_bucket<H: HashKey>(
 }
 
 #[inline]
-fn set_in_block<H: HashKey>(
-    shard: &mut Shard<H>,
+fn set_in_block<K: ShardKey>(
+    shard: &mut Shard<K>,
     id: Id,
     cell: Option<Cell>,
     limits: Limits,
@@ -194,8 +194,8 @@ fn set_in_block<H: HashKey>(
 
 /// Sets or removes a row the quick way, if there is one, and says whether it was there.
 #[inline]
-fn edit<H: HashKey>(
-    shard: &mut Shard<H>,
+fn edit<K: ShardKey>(
+    shard: &mut Shard<K>,
     name: Name<'static>,
     (stored, old): (&[u8], Block),
     (key, cell): (i64, Option<Cell>),

@@ -14,9 +14,10 @@ const RUN: usize = 256;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stats {
     pub entries: u32,
+    /// Its hash fields, or the records of its array.
     pub fields: u32,
-    /// About the sum of its fields' weights. It is exact in a wide shard, and in a
-    /// compact one when it is laid out.
+    /// The size of its array, or about the sum of its fields' weights. That is exact in a wide
+    /// shard, and in a compact one when it is laid out.
     pub bytes: u32,
     /// Its fields when it was last laid out.
     pub planned: u8,
@@ -34,6 +35,14 @@ impl Stats {
     #[inline]
     pub fn has_outgrown_its_shape(self) -> bool {
         self.planned < u8::MAX && self.fields >= u32::from(self.planned) * 3 + 16
+    }
+
+    /// With one entry more or one fewer, once `fields` is up to date.
+    #[inline]
+    pub fn with_entry(self, exists: bool) -> Self {
+        let entries = self.entries.saturating_add_signed(if exists { 1 } else { -1 });
+        // A header must stay loadable even where a shard was changed behind its back.
+        Self { entries: if self.fields == 0 { 0 } else { entries.max(1) }, ..self }
     }
 
     /// About the bytes of a field in a listpack. One value can make a shard heavy, and no more.
@@ -69,6 +78,13 @@ impl Load {
             || self.fields > target.fields * shards
             || self.entries > target.entries * shards
     }
+}
+
+/// A change of a directory's size.
+pub enum Step {
+    Clear,
+    Split,
+    Merge,
 }
 
 #[derive(Debug, Default)]
@@ -173,17 +189,19 @@ impl Directory {
         index - (1 << index.ilog2())
     }
 
+    /// A merge is due when one shard fewer would still be at most half full.
     #[inline]
-    pub fn is_overfull(&self, target: Load) -> bool {
-        self.total.exceeds(target, self.len()) && self.len() < Self::MOST_SHARDS
-    }
-
-    /// Whether one shard fewer would still be at most half full.
-    #[inline]
-    pub fn is_underfull(&self, target: Load) -> bool {
+    pub fn next_step(&self, target: Load) -> Option<Step> {
         let Load { entries, fields, bytes } = self.total;
         let doubled = Load { entries: entries * 2, fields: fields * 2, bytes: bytes * 2 };
-        self.len() > 1 && !doubled.exceeds(target, self.len() - 1)
+        if fields == 0 {
+            Some(Step::Clear)
+        } else if self.total.exceeds(target, self.len()) {
+            (self.len() < Self::MOST_SHARDS).then_some(Step::Split)
+        } else {
+            let is_underfull = self.len() > 1 && !doubled.exceeds(target, self.len() - 1);
+            (is_underfull && self.merge_delay == 0).then_some(Step::Merge)
+        }
     }
 
     /// Adds the first shard, if there is none.

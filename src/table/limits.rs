@@ -5,8 +5,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::Series;
-use super::directory::Load;
+use super::Form;
+use super::directory::{Load, Stats};
+use crate::codec::array;
 use crate::codec::wire::{Reader, write_varint};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,22 +70,28 @@ impl Limits {
         fields.saturating_add(Self::SPARE_FIELDS) <= self.max_fields()
     }
 
+    /// Whether an array can take another member. Only members chosen to collide fill one.
+    #[inline]
+    pub(super) fn array_has_room(self, stats: Stats) -> bool {
+        stats.fields < array::MAX_RECORDS && stats.bytes < self.shard_bytes * 16
+    }
+
     /// The mean load at which a directory splits a shard. Before its turn to split, a shard holds
     /// twice the mean, and chance adds to that: hence a quarter of the server's limit.
     #[inline]
-    pub(super) fn target(self, series: Series) -> Load {
-        let fields = u64::from(self.max_fields);
-        let bytes = u64::from(self.shard_bytes);
-        if series == Series::Compact {
-            // Under a low limit on fields, more bytes than this would overflow the buckets.
-            let bytes = bytes.min(fields * 4).max(64);
-            let most = (u64::from(self.shard_bytes) / 36).min(fields / 4);
-            Load { bytes, fields: most.max(1), entries: bytes / 9 }
-        } else {
-            Load {
-                bytes: bytes * 64,
-                fields: (fields / 3).clamp(16, 256),
-                entries: u32::MAX.into(),
+    pub(super) fn target(self, form: Form) -> Load {
+        const ANY: u64 = u32::MAX as u64;
+        let (bytes, fields) = (u64::from(self.shard_bytes), u64::from(self.max_fields));
+        match form {
+            Form::Blocks => {
+                let most = (bytes / 36).min(fields / 4);
+                // Under a low limit on fields, more bytes than this would overflow the buckets.
+                let bytes = bytes.min(fields * 4).max(64);
+                Load { bytes, fields: most.max(1), entries: bytes / 9 }
+            }
+            Form::Array => Load { bytes, fields: ANY, entries: bytes / 3 },
+            Form::Wide => {
+                Load { bytes: bytes * 64, fields: (fields / 3).clamp(16, 256), entries: ANY }
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The AUTO layout: entries spread over small hashes by linear hashing.
 //!
-//! A table has two directories of shards. Compact shards hold what fits the server's listpack
-//! limits; wide shards hold the rest. An entry lies in exactly one place.
+//! A table has two directories of shards. Compact shards hold what is short enough for their form;
+//! wide shards hold the rest. An entry lies in exactly one place.
 //!
 //! Every change, splits and merges included, depends only on the table, its shards and the
 //! command. So a replica that runs the same command stores the same bytes.
@@ -13,7 +13,9 @@ mod compact;
 mod directory;
 mod entries;
 mod limits;
+mod members;
 mod names;
+mod open;
 mod plan;
 mod position;
 mod reclaim;
@@ -31,19 +33,54 @@ pub use names::{CollectionId, Extent, RESERVED_PREFIX, Series, ShardId, Stem, Ta
 
 use crate::codec::Deadline;
 use crate::codec::wire::Reader;
+use crate::server::{KeyKind, ShardKey};
 use directory::Directory;
+
+/// How a shard holds its entries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Form {
+    /// A listpack hash, in which ids share fields.
+    Blocks,
+    /// A string of sorted members, which is changed in place.
+    Array,
+    /// A hash with a field for each entry.
+    Wide,
+}
+
+impl Form {
+    #[inline]
+    fn key_kind(self) -> KeyKind {
+        if self == Self::Array { KeyKind::String } else { KeyKind::Hash }
+    }
+
+    /// Visits each field with its value. An array comes whole, as a value without a name.
+    fn for_each(self, key: &impl ShardKey, visit: &mut dyn FnMut(&[u8], &[u8])) {
+        match self {
+            Self::Array if key.len() == 0 => {}
+            Self::Array => key.read(|bytes| visit(&[], bytes)),
+            _ => key.for_each(visit),
+        }
+    }
+}
 
 /// The part of a table that lives in the header: its limits, and what each shard holds.
 #[derive(Debug)]
 pub struct Table {
     pub limits: Limits,
+    compact_form: Form,
     compact: Directory,
     wide: Directory,
 }
 
 impl Table {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, compact: Directory::default(), wide: Directory::default() }
+        let (compact, wide) = Default::default();
+        Self { limits, compact_form: Form::Blocks, compact, wide }
+    }
+
+    /// Makes a table that is new, or was just read, that of a set: its entries have no values.
+    pub fn of_members(self) -> Self {
+        Self { compact_form: Form::Array, ..self }
     }
 
     pub fn write(&self, out: &mut Vec<u8>) {
@@ -55,6 +92,7 @@ impl Table {
     pub fn read(reader: &mut Reader) -> Option<Self> {
         Some(Self {
             limits: Limits::read(reader)?,
+            compact_form: Form::Blocks,
             compact: Directory::read(reader)?,
             wide: Directory::read(reader)?,
         })
@@ -91,6 +129,11 @@ impl Table {
 
     pub fn heap_bytes(&self) -> usize {
         self.compact.heap_bytes() + self.wide.heap_bytes()
+    }
+
+    #[inline]
+    fn form(&self, series: Series) -> Form {
+        if series == Series::Compact { self.compact_form } else { Form::Wide }
     }
 
     fn directories(&self) -> [(Series, &Directory); 2] {

@@ -5,7 +5,7 @@
 use std::sync::OnceLock;
 
 use crate::codec::Bytes;
-use crate::codec::number::{self, write_decimal};
+use crate::codec::number;
 
 pub const RESERVED_PREFIX: &[u8] = b"__sh:";
 
@@ -91,15 +91,8 @@ impl ShardId {
     }
 
     /// The end of the shard's name.
-    #[inline]
     pub fn write(self, out: &mut Bytes) {
-        match self.series {
-            Series::Compact => {}
-            Series::Wide => out.push(b'w'),
-            Series::Range => out.push(b'r'),
-            Series::Old => out.push(b'o'),
-        }
-        write_decimal(self.index, out);
+        out.extend_from_slice(&Stem([0; Stem::LEN]).shard(self)[Stem::LEN..]);
     }
 
     pub fn parse(text: &[u8]) -> Option<Self> {
@@ -122,9 +115,10 @@ pub struct Extent {
 
 /// What all names of one collection start with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stem([u8; 22]);
+pub struct Stem([u8; Self::LEN]);
 
 impl Stem {
+    const LEN: usize = 22;
     const TAG: std::ops::Range<usize> = 6..9;
     const ID: std::ops::Range<usize> = 11..21;
 
@@ -150,11 +144,18 @@ impl Stem {
         CollectionId(std::array::from_fn(|at| self.0[Self::ID][at]))
     }
 
-    #[inline]
-    pub fn shard(&self, shard: ShardId) -> Bytes {
-        let mut name = Bytes::from_slice(&self.0);
-        shard.write(&mut name);
-        name
+    /// It is written in place, as nearly every command needs one.
+    #[inline(always)]
+    pub fn shard(&self, ShardId { series, mut index }: ShardId) -> Bytes {
+        let mut name = [0; 64];
+        name[..Self::LEN].copy_from_slice(&self.0);
+        name[Self::LEN] = b"-wro"[series as usize];
+        let start = Self::LEN + usize::from(series != Series::Compact);
+        let end = start + index.checked_ilog10().unwrap_or(0) as usize + 1;
+        for digit in name[start..end].iter_mut().rev() {
+            (*digit, index) = (b'0' + (index % 10) as u8, index / 10);
+        }
+        Bytes::from_buf_and_len(name, end)
     }
 
     /// A reserved name that is no shard's.

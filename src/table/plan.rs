@@ -3,7 +3,8 @@
 use super::compact::{fits, fits_bucket, write_block, write_bucket};
 use super::directory::Stats;
 use super::position::{Entry, Position, Shape};
-use super::{Limits, Series};
+use super::{Form, Limits, members};
+use crate::codec::array;
 use crate::codec::block::{self, MAX_ROWS, Row, Rows};
 use crate::codec::{Batch, Bytes, Cell, Deadline, Field, Id, MAX_BUCKET_BITS, Name};
 
@@ -12,6 +13,8 @@ use crate::codec::{Batch, Bytes, Cell, Deadline, Field, Id, MAX_BUCKET_BITS, Nam
 pub struct Plan<'a> {
     /// Names and values in turn.
     pub fields: Batch,
+    /// In place of those, the string of an array.
+    pub array: Vec<u8>,
     pub stats: Stats,
     pub earliest: Option<Deadline>,
     /// Entries that belong in a wide shard instead.
@@ -21,23 +24,46 @@ pub struct Plan<'a> {
 /// An id with its cell.
 type IdEntry<'a> = (Id, Cell<'a>);
 
-impl<'a> Plan<'a> {
-    /// The result does not depend on the order of `entries`, which differs between encodings.
-    pub fn new(
-        series: Series,
-        position: Position,
-        entries: impl Iterator<Item = Entry<'a>>,
-        limits: Limits,
-    ) -> Self {
-        let mut plan = Self::default();
-        let (mut ids, mut texts) = (Vec::new(), Vec::new());
-        for entry in entries {
-            match entry.field {
-                _ if series == Series::Wide => plan.add_whole(entry),
-                _ if !fits(entry.field, entry.cell, limits) => plan.overflow.push(entry),
-                Field::Id(id) => ids.push((id, entry.cell)),
-                Field::Text { .. } => texts.push(entry),
+/// Gathers the entries of a shard for its plan.
+pub struct Draft<'a> {
+    form: Form,
+    pub position: Position,
+    limits: Limits,
+    plan: Plan<'a>,
+    ids: Vec<IdEntry<'a>>,
+    texts: Vec<Entry<'a>>,
+    members: array::Writer<'a>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(form: Form, position: Position, limits: Limits) -> Self {
+        let (plan, ids, texts, members) = Default::default();
+        Self { form, position, limits, plan, ids, texts, members }
+    }
+
+    /// The plan does not depend on the order of a hash's entries, which differs between encodings.
+    #[inline(always)]
+    pub fn add(&mut self, entry: Entry<'a>) {
+        let has_room = self.members.len() < array::MAX_RECORDS as usize;
+        match (self.form, entry.field) {
+            (Form::Array, field) if has_room && members::fits(field) => {
+                self.members.push(self.position.member(field))
             }
+            (Form::Blocks, field) if fits(field, entry.cell, self.limits) => match field {
+                Field::Id(id) => self.ids.push((id, entry.cell)),
+                Field::Text { .. } => self.texts.push(entry),
+            },
+            (Form::Wide, _) => self.plan.add_whole(entry),
+            _ => self.plan.overflow.push(entry),
+        }
+    }
+
+    pub fn finish(self) -> Plan<'a> {
+        let Self { form, position, limits, mut plan, mut ids, mut texts, members } = self;
+        if form == Form::Array {
+            let (entries, (array, size)) = (members.len() as u32, members.finish());
+            let stats = Stats { entries, fields: size.records, bytes: size.bytes, ..plan.stats };
+            return Plan { array, stats, ..plan };
         }
         ids.sort_unstable_by_key(|(id, _)| *id);
         ids.dedup_by_key(|(id, _)| *id);
@@ -55,7 +81,9 @@ impl<'a> Plan<'a> {
         plan.stats.planned = plan.stats.fields.try_into().unwrap_or(u8::MAX);
         plan
     }
+}
 
+impl<'a> Plan<'a> {
     fn add_field(&mut self, name: &[u8], value: &[u8], weight: u32) {
         self.fields.push_pair(name, value);
         self.stats.fields += 1;

@@ -1,6 +1,7 @@
 //! A shard's place in its directory, which decides what its ids are called.
 
-use super::Series;
+use super::Form;
+use crate::codec::array::{Array, Member};
 use crate::codec::block::{Block, Rows};
 use crate::codec::{Cell, Field, Id, MAX_BUCKET_BITS, Name};
 
@@ -115,14 +116,45 @@ impl Position {
         .filter(|_| bits > 0 && bucket >> bits == 0)
     }
 
-    /// Visits the entries in one hash field of this shard. `None` if the field is not sound.
+    #[inline]
+    pub fn member(self, field: Field) -> Member {
+        match field {
+            Field::Text { packed, .. } => Member::Text(packed),
+            Field::Id(Id { hash, negative, slot }) => Member::Id {
+                number: hash >> self.depth << Id::SLOT_BITS | u64::from(slot),
+                negative,
+            },
+        }
+    }
+
+    /// The reverse of `member`.
+    #[inline]
+    pub fn entry(self, member: Member) -> Option<Entry> {
+        let field = match member {
+            Member::Text(packed) => Some(Field::text(packed)).filter(|&field| self.owns(field))?,
+            Member::Id { number, negative } => {
+                let (rest, slot) = (number >> Id::SLOT_BITS, number as u8 % Id::SLOTS);
+                Field::Id(Id::rebuild(rest, self.depth, self.index.into(), negative, slot)?)
+            }
+        };
+        Some(Entry { field, cell: Cell::EMPTY })
+    }
+
+    /// Visits the entries in one of the parts that `Form::for_each` gives. `None` if the part is
+    /// not sound.
     pub fn decode<'a>(
         self,
-        series: Series,
+        form: Form,
         name: &'a [u8],
         value: &'a [u8],
         visit: &mut impl FnMut(Entry<'a>) -> Option<()>,
     ) -> Option<()> {
+        if form == Form::Array {
+            let mut is_sound = true;
+            let is_whole = Array::read(value)?
+                .for_each(|member| is_sound &= self.entry(member).and_then(&mut *visit).is_some());
+            return (is_whole && is_sound).then_some(());
+        }
         let mut each_row = |block: Block<'a>, id_of: &dyn Fn(i64) -> Option<Id>| {
             let mut rows = Rows::new();
             block.read_rows(&mut rows)?;
@@ -130,7 +162,7 @@ impl Position {
                 visit(Entry { field: Field::Id(id_of(row.key)?), cell: row.cell })
             })
         };
-        let field = if series == Series::Wide {
+        let field = if form == Form::Wide {
             Field::from_whole_name(name)
         } else {
             match Name::decode(name)? {
@@ -155,8 +187,8 @@ impl Position {
 }
 
 /// The number of entries in one hash field, without decoding them.
-pub fn count_entries(series: Series, name: &[u8], value: &[u8]) -> Option<usize> {
-    if series == Series::Wide {
+pub fn count_entries(form: Form, name: &[u8], value: &[u8]) -> Option<usize> {
+    if form == Form::Wide {
         return Some(1);
     }
     Some(match Name::decode(name)? {

@@ -56,10 +56,14 @@ impl<S: Store> Auto<'_, S> {
             names.iter().for_each(|name| _ = shard.set_wide(name, None, None));
         } else {
             let snapshot = self.snapshot(id)?;
-            let mut entries = self.entries_of(&snapshot)?;
-            entries.retain(is_live);
+            let mut layout = self.layout(id.series, len, &[id.index]);
+            self.decode(&snapshot, |entry| {
+                if is_live(&entry) {
+                    layout.add(entry)
+                }
+            })?;
             if expired > 0 {
-                self.lay_out(id.series, len, &[id.index], &entries)?;
+                self.lay_out(layout)?;
             }
         }
         let directory = self.table.directory_mut(id.series);

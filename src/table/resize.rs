@@ -3,14 +3,16 @@
 //! A shard that is missing or damaged is left alone: the write that met it has succeeded, and the
 //! table is right at any size.
 
-use super::directory::{Directory, Stats};
-use super::plan::Plan;
+use arrayvec::ArrayVec;
+
+use super::directory::{Directory, Load, Stats, Step};
+use super::plan::Draft;
 use super::position::{Entry, Position};
-use super::{Auto, Series, ShardId};
+use super::{Auto, Form, Series, ShardId};
 use crate::codec::{Batch, Cell};
 use crate::counters::{MERGES, SPLITS};
 use crate::error::Result;
-use crate::server::{HashKey, Store};
+use crate::server::Store;
 
 /// The most splits or merges of one directory after a write of one entry.
 const MOST_STEPS: usize = 4;
@@ -24,39 +26,54 @@ pub struct Snapshot {
     fields: Batch,
 }
 
+/// One or two shards that are about to be laid out anew, in a directory of `len` shards.
+pub struct Layout<'a> {
+    series: Series,
+    len: u32,
+    drafts: ArrayVec<Draft<'a>, 2>,
+}
+
+impl<'a> Layout<'a> {
+    /// The entry belongs to one of the shards.
+    #[inline(always)]
+    pub fn add(&mut self, entry: Entry<'a>) {
+        let is_second = !self.drafts[0].position.owns(entry.field);
+        self.drafts[usize::from(is_second)].add(entry);
+    }
+}
+
 impl<S: Store> Auto<'_, S> {
     #[inline]
     pub(super) fn resize(&mut self) {
-        for series in [Series::Compact, Series::Wide] {
-            if self.table.directory(series).len() > 0 {
-                self.resize_series(series);
-            }
-        }
+        self.resize_series(Series::Compact);
+        self.resize_series(Series::Wide);
     }
 
-    #[inline]
+    #[inline(always)]
     fn resize_series(&mut self, series: Series) {
-        let target = self.table.limits.target(series);
-        let delay = &mut self.table.directory_mut(series).merge_delay;
-        *delay = delay.saturating_sub(1);
-        for _ in 0..MOST_STEPS {
-            let directory = self.table.directory_mut(series);
-            let stepped = if directory.total().fields == 0 {
-                return directory.truncate(0);
-            } else if directory.is_overfull(target) {
-                self.split(series).is_ok()
-            } else {
-                directory.merge_delay == 0
-                    && directory.is_underfull(target)
-                    && self.merge(series) == Ok(true)
-            };
-            if !stepped {
-                return;
+        let target = self.table.limits.target(self.table.form(series));
+        let directory = self.table.directory_mut(series);
+        if directory.len() > 0 {
+            directory.merge_delay = directory.merge_delay.saturating_sub(1);
+            if directory.next_step(target).is_some() {
+                self.take_steps(series, target);
             }
         }
     }
 
     #[cold]
+    fn take_steps(&mut self, series: Series, target: Load) {
+        for _ in 0..MOST_STEPS {
+            let directory = self.table.directory_mut(series);
+            match directory.next_step(target) {
+                Some(Step::Clear) => return directory.truncate(0),
+                Some(Step::Split) if self.split(series).is_ok() => {}
+                Some(Step::Merge) if self.merge(series) == Ok(true) => {}
+                _ => return,
+            }
+        }
+    }
+
     fn split(&mut self, series: Series) -> Result<()> {
         let child = self.table.directory(series).len();
         let parent = Directory::parent(child);
@@ -67,13 +84,12 @@ impl<S: Store> Auto<'_, S> {
     }
 
     /// Says whether there was room to merge.
-    #[cold]
     fn merge(&mut self, series: Series) -> Result<bool> {
         let directory = self.table.directory(series);
         let child = directory.len() - 1;
         let pair = [Directory::parent(child), child];
         let fields = directory.stats(pair[0]).fields.saturating_add(directory.stats(child).fields);
-        if series == Series::Compact && !self.table.limits.has_room(fields) {
+        if self.table.form(series) == Form::Blocks && !self.table.limits.has_room(fields) {
             return Ok(false);
         }
         self.reshare(series, child, pair)?;
@@ -89,9 +105,11 @@ impl<S: Store> Auto<'_, S> {
             return self.move_singly(len, shards);
         }
         let (parent, child) = (self.snapshot(shards[0])?, self.snapshot(shards[1])?);
-        let mut entries = self.entries_of(&parent)?;
-        entries.append(&mut self.entries_of(&child)?);
-        self.lay_out(series, len, &pair, &entries)
+        let mut layout = self.layout(series, len, &pair);
+        for snapshot in [&parent, &child] {
+            self.decode(snapshot, |entry| layout.add(entry))?;
+        }
+        self.lay_out(layout)
     }
 
     /// As `reshare`, copying only the values that change shard, and one at a time.
@@ -120,56 +138,58 @@ impl<S: Store> Auto<'_, S> {
     #[cold]
     pub(super) fn reshape(&mut self, id: ShardId) -> Result<()> {
         let snapshot = self.snapshot(id)?;
-        self.lay_out(id.series, self.table.compact.len(), &[id.index], &self.entries_of(&snapshot)?)
+        let mut layout = self.layout(id.series, self.table.compact.len(), &[id.index]);
+        self.decode(&snapshot, |entry| layout.add(entry))?;
+        self.lay_out(layout)
     }
 
     pub(super) fn snapshot(&mut self, id: ShardId) -> Result<Snapshot> {
         let mut shard = self.shard(id)?;
         let stats = shard.stats();
-        let mut fields =
-            Batch::with_capacity(shard.hash().len() * 2, stats.bytes.min(1 << 20) as usize);
-        shard.hash().for_each(&mut |name, value| fields.push_pair(name, value));
+        let mut fields = Batch::with_capacity(
+            stats.fields.min(1 << 10) as usize * 2,
+            stats.bytes.min(1 << 20) as usize,
+        );
+        shard.for_each(&mut |name, value| fields.push_pair(name, value));
         Ok(Snapshot { id, position: shard.position, fields })
     }
 
-    pub(super) fn entries_of<'b>(&self, snapshot: &'b Snapshot) -> Result<Vec<Entry<'b>>> {
+    #[inline]
+    pub(super) fn decode<'b>(
+        &self,
+        snapshot: &'b Snapshot,
+        mut visit: impl FnMut(Entry<'b>),
+    ) -> Result<()> {
         let Snapshot { id, position, fields } = snapshot;
-        let expected = self.table.directory(id.series).stats(id.index).entries as usize;
-        let mut entries = Vec::with_capacity(expected.min(4096));
-        let mut keep = |entry| {
-            entries.push(entry);
+        let (form, mut seen) = (self.table.form(id.series), 0);
+        let mut count = |entry| {
+            seen += 1;
+            visit(entry);
             Some(())
         };
         let decoded = fields
             .pairs()
-            .try_for_each(|(name, value)| position.decode(id.series, name, value, &mut keep));
-        decoded
-            .filter(|()| entries.len() == expected)
-            .map(|()| entries)
-            .ok_or_else(|| self.damaged(*id))
+            .try_for_each(|(name, value)| position.decode(form, name, value, &mut count));
+        let expected = self.table.directory(id.series).stats(id.index).entries;
+        decoded.filter(|()| seen == expected).ok_or_else(|| self.damaged(*id))
     }
 
-    /// Gives the directory `len` shards, and shares `entries` among those at `indices`, in place
-    /// of all that they held. Changes nothing if it fails.
-    pub(super) fn lay_out(
-        &mut self,
-        series: Series,
-        len: u32,
-        indices: &[u32],
-        entries: &[Entry],
-    ) -> Result<()> {
-        let limits = self.table.limits;
-        let plan = |&index: &u32| {
+    /// Starts laying out the shards at `indices`. One at `len` gets no entries.
+    pub(super) fn layout<'b>(&self, series: Series, len: u32, indices: &[u32]) -> Layout<'b> {
+        let draft = |&index| {
             let position = Position::new(index, len, Default::default());
-            let own = entries.iter().copied().filter(|entry| position.owns(entry.field));
-            let plan = if index < len {
-                Plan::new(series, position, own, limits)
-            } else {
-                Plan::default()
-            };
-            (ShardId { series, index }, plan)
+            Draft::new(self.table.form(series), position, self.table.limits)
         };
-        let plans: Vec<_> = indices.iter().map(plan).collect();
+        Layout { series, len, drafts: indices.iter().map(draft).collect() }
+    }
+
+    /// Gives the directory its new length, and the shards their new entries in place of all that
+    /// they held. Changes nothing if it fails.
+    pub(super) fn lay_out(&mut self, Layout { series, len, drafts }: Layout) -> Result<()> {
+        let plans: Vec<_> = drafts
+            .into_iter()
+            .map(|draft| (ShardId { series, index: draft.position.index }, draft.finish()))
+            .collect();
         let overflow = || plans.iter().flat_map(|(_, plan)| &plan.overflow);
         for (shard, _) in &plans {
             self.shard(*shard)?;

@@ -8,10 +8,11 @@ use std::ops::Range;
 
 use super::auto::unpack;
 use super::position::{Entry, count_entries};
-use super::{Auto, Series, ShardId, Visit};
+use super::shard::Shard;
+use super::{Auto, Form, Series, ShardId, Visit, members};
 use crate::codec::{Batch, Field};
 use crate::error::Result;
-use crate::server::{HashKey, Store};
+use crate::server::{ShardKey, Store};
 
 const END: u64 = 1 << u32::BITS;
 
@@ -38,14 +39,14 @@ impl<S: Store> Auto<'_, S> {
         mut visit: impl FnMut(Entry) -> Option<()>,
     ) -> Result<()> {
         let mut shard = self.shard(id)?;
-        let (position, expected) = (shard.position, shard.stats().entries);
+        let (form, position, expected) = (shard.form, shard.position, shard.stats().entries);
         let (mut seen, mut is_sound) = (0, true);
-        shard.hash().for_each(&mut |name, value| {
+        shard.for_each(&mut |name, value| {
             let mut count = |entry| {
                 seen += 1;
                 visit(entry)
             };
-            is_sound &= position.decode(id.series, name, value, &mut count).is_some();
+            is_sound &= position.decode(form, name, value, &mut count).is_some();
         });
         if is_sound && seen == expected { Ok(()) } else { Err(self.damaged(id)) }
     }
@@ -96,10 +97,10 @@ impl<S: Store> Auto<'_, S> {
     ) -> Result<()> {
         self.shard(id)?;
         let names = self.wide_names(id, |field| stretch.contains(&place(field)))?;
-        let mut shard = self.shard(id)?;
+        let shard = self.shard(id)?;
         let position = shard.position;
         let decoded = names.iter().try_for_each(|name| {
-            position.decode(id.series, name, &shard.hash().get(name)?, &mut |entry| visit(entry))
+            position.decode(Form::Wide, name, &shard.get_whole(name)?, &mut |entry| visit(entry))
         });
         decoded.ok_or_else(|| self.damaged(id))
     }
@@ -128,29 +129,54 @@ impl<S: Store> Auto<'_, S> {
         {
             let id = ShardId { series, index };
             let mut shard = self.shard(id)?;
-            let (position, mut next) = (shard.position, base + first);
-            let end = next + u64::from(shard.stats().entries);
-            let mut pick_from = |name: &[u8], value: &[u8]| {
-                let count = count_entries(series, name, value)? as u64;
-                if ranks.first().is_none_or(|&rank| rank >= next + count) {
-                    next += count;
-                    return Some(());
-                }
-                position.decode(series, name, value, &mut |entry| {
-                    while ranks.first() == Some(&next) {
-                        ranks = &ranks[1..];
-                        unpack(entry, visit)?;
-                    }
-                    next += 1;
-                    Some(())
-                })
+            let first = base + first;
+            let end = first + u64::from(shard.stats().entries);
+            let own =
+                ranks.split_off(..ranks.partition_point(|&rank| rank < end)).unwrap_or_default();
+            let own = own.iter().map(|rank| (rank - first) as usize);
+            let picked = match shard.form {
+                Form::Array => pick_members(&shard, own, visit),
+                _ => pick_fields(&mut shard, own, visit),
             };
-            let mut is_sound = true;
-            shard.hash().for_each(&mut |name, value| is_sound &= pick_from(name, value).is_some());
-            if !is_sound || next != end {
-                return Err(self.damaged(id));
-            }
+            picked.ok_or_else(|| self.damaged(id))?;
         }
         Ok(())
     }
+}
+
+fn pick_members(
+    shard: &Shard<impl ShardKey>,
+    mut ranks: impl Iterator<Item = usize>,
+    visit: Visit,
+) -> Option<()> {
+    members::read(shard, |array| {
+        ranks.try_for_each(|rank| unpack(shard.position.entry(array.nth(rank)?)?, visit))
+    })?
+}
+
+/// Decodes only the fields that hold one of the ranks.
+fn pick_fields(
+    shard: &mut Shard<impl ShardKey>,
+    ranks: impl Iterator<Item = usize>,
+    visit: Visit,
+) -> Option<()> {
+    let (form, position) = (shard.form, shard.position);
+    let (mut ranks, mut next) = (ranks.peekable(), 0);
+    let mut pick_from = |name: &[u8], value: &[u8]| {
+        let count = count_entries(form, name, value)?;
+        if ranks.peek().is_none_or(|&rank| rank >= next + count) {
+            next += count;
+            return Some(());
+        }
+        position.decode(form, name, value, &mut |entry| {
+            while ranks.next_if_eq(&next).is_some() {
+                unpack(entry, visit)?;
+            }
+            next += 1;
+            Some(())
+        })
+    };
+    let mut is_sound = true;
+    shard.for_each(&mut |name, value| is_sound &= pick_from(name, value).is_some());
+    (is_sound && next == shard.stats().entries as usize).then_some(())
 }

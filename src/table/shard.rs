@@ -3,11 +3,13 @@
 //! The last block or bucket that was used is held back, so that a run of neighbouring ids reads
 //! and writes it once.
 
+use super::Form;
 use super::directory::{Directory, Stats};
 use super::plan::Plan;
 use super::position::Position;
+use crate::codec::array::Size;
 use crate::codec::{Deadline, Id, Name};
-use crate::server::HashKey;
+use crate::server::ShardKey;
 
 struct Held<V> {
     name: Name<'static>,
@@ -17,34 +19,34 @@ struct Held<V> {
     is_dirty: bool,
 }
 
-pub struct OpenHash<H: HashKey> {
-    hash: H,
-    held: Option<Held<H::Value>>,
+pub struct OpenKey<K: ShardKey> {
+    key: K,
+    held: Option<Held<K::Value>>,
 }
 
-impl<H: HashKey> OpenHash<H> {
+impl<K: ShardKey> OpenKey<K> {
     #[inline]
-    pub fn new(hash: H) -> Self {
-        Self { hash, held: None }
+    pub fn new(key: K) -> Self {
+        Self { key, held: None }
     }
 
     #[inline]
     fn release(&mut self) {
         if let Some(held) = self.held.take().filter(|held| held.is_dirty) {
-            self.hash.set_text(&held.field, held.value.as_ref());
+            self.key.set_text(&held.field, held.value.as_ref());
         }
     }
 
     #[inline]
-    fn hold(&mut self, name: Name<'static>, known: Option<&[u8]>) -> &mut Held<H::Value> {
+    fn hold(&mut self, name: Name<'static>, known: Option<&[u8]>) -> &mut Held<K::Value> {
         if self.held.as_ref().is_some_and(|held| held.name != name) {
             self.release();
         }
         self.held.get_or_insert_with(|| {
-            let field = name.with_bytes(H::text);
+            let field = name.with_bytes(K::text);
             Held {
                 name,
-                value: known.map(H::text).or_else(|| self.hash.get_text(&field)),
+                value: known.map(K::text).or_else(|| self.key.get_text(&field)),
                 field,
                 is_dirty: false,
             }
@@ -52,30 +54,41 @@ impl<H: HashKey> OpenHash<H> {
     }
 }
 
-impl<H: HashKey> Drop for OpenHash<H> {
+impl<K: ShardKey> Drop for OpenKey<K> {
     #[inline]
     fn drop(&mut self) {
         self.release();
     }
 }
 
-pub struct Shard<'a, H: HashKey> {
+pub struct Shard<'a, K: ShardKey> {
+    pub form: Form,
     pub position: Position,
     pub writable: bool,
-    pub open: &'a mut OpenHash<H>,
+    pub open: &'a mut OpenKey<K>,
     pub directory: &'a mut Directory,
 }
 
-impl<H: HashKey> Shard<'_, H> {
+impl<K: ShardKey> Shard<'_, K> {
     #[inline]
     pub fn stats(&self) -> Stats {
         self.directory.stats(self.position.index)
     }
 
-    /// The hash itself, with nothing held back.
-    pub fn hash(&mut self) -> &H {
+    /// The key of a shard that holds nothing back: an array, or a wide shard.
+    #[inline]
+    pub fn key(&self) -> &K {
+        &self.open.key
+    }
+
+    #[inline]
+    pub fn key_mut(&mut self) -> &mut K {
+        &mut self.open.key
+    }
+
+    pub fn for_each(&mut self, visit: &mut dyn FnMut(&[u8], &[u8])) {
         self.open.release();
-        &self.open.hash
+        self.form.for_each(self.key(), visit);
     }
 
     /// A block or a bucket.
@@ -107,14 +120,14 @@ impl<H: HashKey> Shard<'_, H> {
         self.directory.remember(self.position.index, name, value);
         let [old, new] =
             [held.value.as_deref(), value].map(|value| Some(Stats::packed_weight(name, value?)));
-        (held.value, held.is_dirty) = (value.map(H::text), true);
+        (held.value, held.is_dirty) = (value.map(K::text), true);
         self.count_field(old, new, matches!(name, Name::Block { .. }));
     }
 
     /// A field that holds one entry.
     #[inline]
-    pub fn get_whole(&self, name: &[u8]) -> Option<H::Value> {
-        self.open.hash.get(name)
+    pub fn get_whole(&self, name: &[u8]) -> Option<K::Value> {
+        self.open.key.get(name)
     }
 
     /// Sets or removes a field that holds one entry, and says whether it was there.
@@ -122,7 +135,7 @@ impl<H: HashKey> Shard<'_, H> {
     /// Reading the old value would double the work, so it counts as one of the shard's mean size.
     #[inline]
     pub fn set_whole(&mut self, name: &[u8], value: Option<&[u8]>) -> bool {
-        let existed = self.open.hash.set(name, value);
+        let existed = self.open.key.set(name, value);
         let Stats { bytes, fields, .. } = self.stats();
         self.count_field(
             existed.then(|| bytes / fields.max(1)),
@@ -139,26 +152,23 @@ impl<H: HashKey> Shard<'_, H> {
         value: Option<&[u8]>,
         deadline: Option<Deadline>,
     ) -> bool {
-        let field = H::text(name);
-        let old = self.open.hash.get_text(&field).map(|old| Stats::weight(name, &old));
+        let field = K::text(name);
+        let old = self.open.key.get_text(&field).map(|old| Stats::weight(name, &old));
         if old.is_some() || value.is_some() {
             self.directory.start();
-            self.open.hash.set_text(&field, value.map(H::text).as_ref());
+            self.open.key.set_text(&field, value.map(K::text).as_ref());
             self.count_field(old, value.map(|value| Stats::weight(name, value)), false);
             self.count_entry(old.is_some(), value.is_some(), deadline);
         }
         old.is_some()
     }
 
-    /// Adds a field with an empty value to a shard of such fields, and says whether it is new.
+    /// Counts a member that was added to the array or removed from it.
     #[inline]
-    pub fn add_member(&mut self, name: &[u8]) -> bool {
-        let is_new = !self.open.hash.set(name, Some(b""));
-        if is_new {
-            self.count_field(None, Some(Stats::weight(name, b"")), false);
-            self.count_entry(false, true, None);
-        }
-        is_new
+    pub fn count_member(&mut self, Size { records, bytes }: Size, exists: bool) {
+        let stats =
+            Stats { fields: records, bytes: if records == 0 { 0 } else { bytes }, ..self.stats() };
+        self.directory.set_stats(self.position.index, stats.with_entry(exists));
     }
 
     /// Counts a field whose weight went from `old` to `new`.
@@ -182,17 +192,16 @@ impl<H: HashKey> Shard<'_, H> {
     pub fn count_entry(&mut self, existed: bool, exists: bool, deadline: Option<Deadline>) {
         self.directory.note_deadline(self.position.index, deadline);
         if existed != exists {
-            let mut stats = self.stats();
-            let entries = stats.entries.saturating_add_signed(if exists { 1 } else { -1 });
-            // A header must stay loadable even where a shard was changed behind its back.
-            stats.entries = if stats.fields == 0 { 0 } else { entries.max(1) };
-            self.directory.set_stats(self.position.index, stats);
+            self.directory.set_stats(self.position.index, self.stats().with_entry(exists));
         }
     }
 
     pub fn rewrite(&mut self, plan: &Plan) {
         self.open.held = None;
-        self.open.hash.rewrite(plan.fields.pairs());
+        match self.form {
+            Form::Array => self.open.key.replace(&plan.array),
+            _ => self.open.key.rewrite(plan.fields.pairs()),
+        }
         self.directory.reset(self.position.index, plan.stats, plan.earliest);
     }
 }

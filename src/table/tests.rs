@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
-use super::{Auto, CollectionId, Entries, EntriesMut, Item, Limits, Series, Stem, Table, Tag};
+use super::{Auto, CollectionId, Entries, EntriesMut, Form, Item, Limits, Stem, Table, Tag};
 use crate::codec::wire::Reader;
 use crate::codec::{Deadline, samples};
 use crate::error::Error;
@@ -29,11 +29,36 @@ impl Fixture {
         Self { memory: Memory::default(), stem, table: Table::new(limits), model: Model::new() }
     }
 
+    /// A hash's table for an even seed, and a set's for an odd one.
+    fn either(limits: Limits, seed: u64) -> Self {
+        let fixture = Self::new(limits);
+        if seed.is_multiple_of(2) {
+            fixture
+        } else {
+            Self { table: fixture.table.of_members(), ..fixture }
+        }
+    }
+
+    fn is_set(&self) -> bool {
+        self.table.compact_form == Form::Array
+    }
+
+    fn load(&self, header: &[u8]) -> Option<Table> {
+        Some(Table { compact_form: self.table.compact_form, ..Table::read(&mut Reader(header))? })
+    }
+
     fn auto(&mut self) -> Auto<'_, Memory> {
         Auto::new(&self.memory, &self.stem, &mut self.table, true)
     }
 
+    /// A set takes the field alone.
     fn put(&mut self, field: &[u8], value: &[u8], deadline: Option<Deadline>) {
+        if self.is_set() {
+            let is_new = self.model.insert(field.to_vec(), item(b"", None)).is_none();
+            let before = (!is_new).then(|| self.header());
+            assert_eq!(self.auto().add(field), Ok(is_new));
+            return assert!(before.is_none_or(|before| before == self.header()));
+        }
         let is_new = self.model.insert(field.to_vec(), item(value, deadline)).is_none();
         assert_eq!(self.auto().put(field, value, deadline), Ok(is_new));
     }
@@ -56,7 +81,7 @@ impl Fixture {
 
     /// Checks the entries, the header's counts and the listpack limits.
     fn check(&mut self) {
-        self.table = Table::read(&mut Reader(&self.header())).unwrap();
+        self.table = self.load(&self.header()).unwrap();
         let (mut all, mut by_rank) = (Model::new(), Model::new());
         self.auto()
             .for_each(&mut |field, value, deadline| {
@@ -80,7 +105,7 @@ impl Fixture {
         assert_eq!(keys.len(), self.table.shards().count());
         for (shard, _) in self.table.shards() {
             let fields = &keys[&*self.stem.shard(shard)];
-            if shard.series == Series::Compact {
+            if self.table.form(shard.series) == Form::Blocks {
                 assert!(fields.len() <= limits.max_fields() as usize);
                 assert!(
                     fields
@@ -108,10 +133,10 @@ fn mostly(rng: &mut Rng, shape: u32) -> Vec<u8> {
 
 #[test]
 fn a_table_agrees_with_a_map_as_it_grows_and_shrinks() {
-    for seed in 0..60 {
+    for seed in 0..96 {
         let mut rng = Rng::with_seed(seed);
-        let mut fixture = Fixture::new(any_limits(&mut rng));
-        let (fields, values) = (seed as u32 % samples::SHAPES, rng.u32(..samples::SHAPES));
+        let mut fixture = Fixture::either(any_limits(&mut rng), seed);
+        let (fields, values) = (seed as u32 / 2 % samples::SHAPES, rng.u32(..samples::SHAPES));
         for removals in [1, 5, 9] {
             for _ in 0..1200 {
                 let field = mostly(&mut rng, fields);
@@ -151,9 +176,9 @@ fn many_writes_in_one_command_store_what_single_ones_do() {
 
 #[test]
 fn a_scan_returns_once_each_entry_that_stays_while_the_table_changes() {
-    for seed in 0..24 {
+    for seed in 0..40 {
         let mut rng = Rng::with_seed(seed);
-        let (mut fixture, shape) = (Fixture::new(any_limits(&mut rng)), seed as u32 % 5);
+        let (mut fixture, shape) = (Fixture::either(any_limits(&mut rng), seed), seed as u32 % 5);
         for _ in 0..1000 {
             fixture.put(&mostly(&mut rng, shape), &mostly(&mut rng, 0), None);
         }
@@ -169,7 +194,7 @@ fn a_scan_returns_once_each_entry_that_stays_while_the_table_changes() {
             }
             for _ in 0..if step < 12 { 200 } else { 0 } {
                 let field = mostly(&mut rng, shape);
-                if (step / 4 + seed) % 2 == 0 {
+                if (step / 4 + seed / 2) % 2 == 0 {
                     fixture.put(&field, &samples::any(&mut rng), None);
                 } else {
                     let field = fixture.field_from(field);
@@ -257,6 +282,20 @@ fn ranks_reach_every_entry_of_a_table_with_many_shards() {
 }
 
 #[test]
+fn members_that_collide_overflow_their_array_and_stay_members() {
+    let mut fixture = Fixture::either(Limits::new(128, 512, 64), 1);
+    let members = (0u32..).map(|number| format!("Member #{number:040}").into_bytes());
+    let collides = |member: &Vec<u8>| crc32fast::hash(member).is_multiple_of(256);
+    let members: Vec<_> = members.filter(collides).take(100).collect();
+    for round in [&members[..], &members[..], &members[50..]] {
+        round.iter().for_each(|member| fixture.put(member, b"", None));
+        fixture.check();
+        assert!(fixture.table.wide.total().entries > 0);
+        members[..20].iter().for_each(|member| fixture.remove(member));
+    }
+}
+
+#[test]
 fn a_missing_shard_is_an_error_until_it_is_written_off() {
     let mut fixture = Fixture::new(Limits::new(128, 512, 64));
     (0..500).for_each(|id| fixture.put(id.to_string().as_bytes(), b"value", None));
@@ -274,10 +313,10 @@ fn a_missing_shard_is_an_error_until_it_is_written_off() {
 
 #[test]
 fn garbage_in_shards_or_the_header_never_panics_and_a_failed_write_changes_nothing() {
-    for seed in 0..120 {
+    for seed in 0..240 {
         let mut rng = Rng::with_seed(seed);
         let (mut fixture, shape) =
-            (Fixture::new(Limits::new(400, 64, 64)), seed as u32 % samples::SHAPES);
+            (Fixture::either(Limits::new(400, 64, 64), seed), seed as u32 / 2 % samples::SHAPES);
         for _ in 0..200 {
             fixture.put(
                 &mostly(&mut rng, shape),
@@ -285,17 +324,16 @@ fn garbage_in_shards_or_the_header_never_panics_and_a_failed_write_changes_nothi
                 Deadline::new(rng.u64(..3)),
             );
         }
+        let is_set = fixture.is_set();
         for fields in fixture.memory.0.borrow_mut().values_mut() {
             let (name, value) = rng.choice(fields.clone()).unwrap();
-            if rng.bool() {
+            if is_set || rng.bool() {
                 fields.insert(name, samples::garbled(&mut rng, &value));
             } else if fields.insert(samples::garbled(&mut rng, &name), value).is_none() {
                 fields.remove(&name);
             }
         }
-        if let Some(table) =
-            Table::read(&mut Reader(&samples::garbled(&mut rng, &fixture.header())))
-        {
+        if let Some(table) = fixture.load(&samples::garbled(&mut rng, &fixture.header())) {
             fixture.table = table;
         }
         _ = fixture.auto().scan(0, 1000, &mut |_, _, _| {});

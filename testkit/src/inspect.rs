@@ -83,7 +83,8 @@ impl Client {
         self.keys(&format!("{RESERVED_PREFIX}*"))
     }
 
-    /// The shards that are not compact, leaving out those of wide tables, which need not be.
+    /// The shards that are not one flat array, leaving out those of wide tables, which need not be.
+    /// A set's shards are strings; any other is a listpack.
     pub fn loose_shards(&mut self) -> Vec<String> {
         let mut shards = self.reserved_keys();
         shards.retain(|key| {
@@ -91,7 +92,7 @@ impl Client {
             !last.starts_with(b"w") && last != b"dead"
         });
         let encodings = self.pipeline(shards.iter().map(|key| args!["OBJECT", "ENCODING", key]));
-        let fine = [Reply::bulk("listpack"), Reply::bulk("intset"), Reply::Nil];
+        let fine = [Reply::bulk("listpack"), Reply::bulk("raw"), Reply::bulk("embstr"), Reply::Nil];
         let loose = shards.iter().zip(encodings);
         loose
             .filter(|(_, encoding)| !fine.contains(encoding))

@@ -54,7 +54,7 @@ impl Kind {
             0..30 => n.to_string(),
             30..40 => format!("user:{n}"),
             40..49 => format!("{:032x}", u128::from(n) * 0x9e37_79b9_7f4a_7c15),
-            _ => format!("{n:->80}"),
+            _ => format!("{n:->300}"),
         };
         let number = (u64::from(n) * 7919 + u64::from(version) * 31) % 10_007;
         let value = match self {

@@ -9,12 +9,12 @@ use crate::model::Model;
 
 /// A server on which few entries make many shards.
 pub fn with_tiny_shards() -> Builder {
-    Server::builder().config("hash-max-listpack-entries 12")
+    Server::builder().config("hash-max-listpack-entries 12").config("shardhash.shard-bytes 128")
 }
 
 /// With tiny shards, too large to be freed by the command that deletes it.
 pub fn create_large(client: &mut Client, kind: Kind, key: &str) -> Model {
-    Model::create(client, kind, key, 100_000)
+    Model::create(client, kind, key, if kind == Kind::Set { 400_000 } else { 100_000 })
 }
 
 /// Runs `deletion`, and in the same packet pauses writes, so that no background work follows.

@@ -75,26 +75,38 @@ fn a_shard_of_another_type_is_written_off() {
     }
 }
 
+/// Runs one script on a shard that is a hash, and another on one that is a string.
+fn by_type(shard: &[u8], on_hash: &str, on_string: &str) -> Vec<Args> {
+    let is_hash = "redis.call('TYPE', KEYS[1]).ok == 'hash'";
+    let script = format!("if {is_hash} then {on_hash} else {on_string} end");
+    vec![args!["EVAL", script, 1, shard, FOREIGN_FIELDS.map(|field| (field, 1))]]
+}
+
 #[test]
 fn foreign_fields_are_noticed() {
+    let on_hash = "redis.call('HSET', KEYS[1], unpack(ARGV))";
+    let on_string = "redis.call('SETRANGE', KEYS[1], 100, string.rep(ARGV[1], 20))";
     damage_and_repair(
-        |shard| vec![args!["HSET", shard, FOREIGN_FIELDS.map(|field| (field, 1))]],
+        |shard| by_type(shard, on_hash, on_string),
         |client, model| drop(client.pipeline(model.kind.reads("o"))),
     );
 }
 
 #[test]
-fn a_count_is_corrected_after_fields_were_removed() {
-    let script = "return redis.call('HDEL', KEYS[1], redis.call('HKEYS', KEYS[1])[1])";
+fn a_count_is_corrected_after_entries_were_removed() {
+    let on_hash = "redis.call('HDEL', KEYS[1], redis.call('HKEYS', KEYS[1])[1])";
+    // The third byte of an array counts the records of its first lane.
+    let on_string = "redis.call('BITFIELD', KEYS[1], 'INCRBY', 'u8', '#2', -1)";
     damage_and_repair(
-        |shard| vec![args!["EVAL", script, 1, shard]],
+        |shard| by_type(shard, on_hash, on_string),
         |client, model| drop(client.pipeline(model.kind.reads("o"))),
     );
 }
 
 #[test]
 fn a_converted_shard_is_made_compact_again() {
-    each_kind(|kind| {
+    // A set's shards are strings, which have no other encoding to fall into.
+    for kind in [Kind::Hash, Kind::SortedSet] {
         let server = Server::start();
         let mut client = server.client();
         let model = Model::create(&mut client, kind, "o", 5000);
@@ -106,7 +118,7 @@ fn a_converted_shard_is_made_compact_again() {
         assert_named(&client.run("SHCHECK o REPAIR"), &shard);
         client.assert_compact();
         model.assert_whole(&mut client);
-    });
+    }
 }
 
 #[test]
@@ -124,6 +136,33 @@ fn entries_in_the_wrong_shard_are_found() {
     });
 }
 
+/// Spoils `bytes` three times in `odds`, and says whether it did.
+fn garble(bytes: &mut Vec<u8>, odds: u8, rng: &mut fastrand::Rng) -> bool {
+    let at = rng.usize(..=bytes.len());
+    match rng.u8(..odds) {
+        0 => bytes.truncate(at),
+        1 => bytes.insert(at, rng.u8(..)),
+        2 => bytes.iter_mut().for_each(|byte| *byte = rng.u8(..)),
+        _ => return false,
+    }
+    true
+}
+
+fn garble_shard(client: &mut Client, shard: &[u8], rng: &mut fastrand::Rng) {
+    if cmd!(client, "TYPE", shard).text() == "string" {
+        let mut bytes = cmd!(client, "GET", shard).bytes().to_vec();
+        garble(&mut bytes, 5, rng);
+        cmd!(client, "SET", shard, bytes).success();
+        return;
+    }
+    for (field, value) in cmd!(client, "HGETALL", shard).pairs() {
+        let mut pair = [field.bytes().to_vec(), value.bytes().to_vec()];
+        if garble(&mut pair[rng.usize(..2)], 60, rng) {
+            cmd!(client, "HSET", shard, pair).success();
+        }
+    }
+}
+
 #[test]
 fn garbage_in_shards_never_crashes_the_server() {
     each_kind(|kind| {
@@ -133,36 +172,20 @@ fn garbage_in_shards_never_crashes_the_server() {
         let mut rng = fastrand::Rng::with_seed(5);
         for round in 0..40 {
             let mut model = Model::create(&mut client, kind, "o", 600);
-            for shard in shards(&mut client) {
-                for (field, value) in cmd!(client, "HGETALL", shard).pairs() {
-                    let mut pair = [field.bytes().to_vec(), value.bytes().to_vec()];
-                    let bytes = &mut pair[rng.usize(..2)];
-                    let at = rng.usize(..=bytes.len());
-                    match rng.u8(..60) {
-                        0 => bytes.truncate(at),
-                        1 => bytes.insert(at, rng.u8(..)),
-                        2 => bytes.iter_mut().for_each(|byte| *byte = rng.u8(..)),
-                        _ => continue,
-                    }
-                    cmd!(client, "HSET", shard, pair).success();
-                }
-            }
-            // Only the later rounds write to the garbage, which a replica need not follow exactly.
-            let writes = round >= 20;
+            shards(&mut client).iter().for_each(|shard| garble_shard(&mut client, shard, &mut rng));
+
             client.pipeline(kind.reads("o"));
-            if writes {
+            if round >= 20 {
                 client.pipeline(kind.writes("o"));
                 client.pipeline((0..900).flat_map(|n| model.add([n])));
                 client.pipeline((0..500).flat_map(|n| model.remove([n])));
             }
+            assert_mirrored(&server, &replica);
             client.run("SHCHECK o REPAIR").success();
             assert_eq!(client.run("SHCHECK o").items(), []);
             let found = model.scan(&mut client).len() as i64;
             assert_eq!(client.call(kind.len("o")).int(), found);
-            match writes {
-                true => replica.wait_for_sync(&server),
-                false => assert_mirrored(&server, &replica),
-            }
+            assert_mirrored(&server, &replica);
             client.call(model.delete()).success();
             wait_for_shards_of(&mut client, 0);
         }

@@ -15,7 +15,7 @@ fn text_and_long_members_leave_a_set_of_integers_compact() {
     assert_eq!(twin.check("SMISMEMBER", ["7", "007", "07"]), Reply::ints([1, 1, 0]));
     load(&mut twin, "SADD", args![lookalikes(), "w".repeat(65), "w".repeat(500)]);
     twin.client.assert_compact();
-    assert!(twin.client.figure("o", "bytes") < before + 6000);
+    assert!(before < 20_000 && twin.client.figure("o", "bytes") < before + 2000);
     assert_eq!(twin.check("SREM", "7"), Reply::Int(1));
     assert_eq!(twin.check("SISMEMBER", "007"), Reply::Int(1));
     Kind::Set.assert_same(&mut twin);

@@ -76,5 +76,6 @@ pub fn cramped_server() -> Server {
     Server::builder()
         .config("hash-max-listpack-entries 8")
         .config("hash-max-listpack-value 40")
+        .config("shardhash.shard-bytes 128")
         .start()
 }
