@@ -132,7 +132,7 @@ pub enum Error {
     #[error(
         "ERR the key was moved in mid-migration, without its plain keys; MOVE it back to database {0}"
     )]
-    MovedMidway(u32),
+    MovedMidway(i32),
     #[error("OOM the target needs more memory than 'maxmemory' allows; the same command resumes")]
     MigrationOutOfMemory,
     #[error("ERR the server refused the module's call of {0}; it must not be renamed")]

@@ -70,12 +70,7 @@ struct Estimation(Estimator, Caller);
 impl Job for Estimation {
     fn run(&mut self, ctx: &Ctx, budget: &Budget) -> Result<bool> {
         let rights = ctx.rights(&self.1);
-        while !self.0.step(ctx, &rights)? {
-            if budget.is_spent() {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        budget.repeat(|| self.0.step(ctx, &rights))
     }
 
     fn reply(&self, ctx: &Ctx) {

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 
 use super::walk::scan_keyspace;
-use super::{KeyWalk, Layout, Plain, Purpose, footprint};
+use super::{KeyWalk, Layout, Plain, Purpose, Ration, footprint};
 use crate::codec::number::{decimal, parse_signed};
 use crate::codec::{Bytes, Id};
 use crate::error::Result;
@@ -45,6 +45,7 @@ pub struct Estimator {
     measured_bytes: u64,
     /// Keys yet to be sampled, each with its scan cursor.
     pending: VecDeque<(Bytes, u64)>,
+    ration: Ration,
     table: Table,
     shards: Memory,
     sampled_bytes: usize,
@@ -61,6 +62,7 @@ impl Estimator {
             measured: Tally::default(),
             measured_bytes: 0,
             pending: VecDeque::new(),
+            ration: Ration::default(),
             table: Table::new(limits),
             shards: Memory::default(),
             sampled_bytes: 0,
@@ -120,12 +122,13 @@ impl Estimator {
 
     /// An entry that cannot be read, as on another node, is left out of the sample.
     fn sample(&mut self, plain: &mut Plain, key: Bytes, cursor: u64) {
-        let (found, next) = plain.read(&key, cursor, STEP).unwrap_or_default();
+        self.ration.start_slice();
+        let (found, next) =
+            plain.read(&key, cursor, self.ration.start_batch().min(STEP)).unwrap_or_default();
+        let found = found.into_iter().take(128).take_while(|one| self.ration.take(one.size()));
         let stem = Stem::new(Tag::of_key(b""), CollectionId::from_digest(&[0; 32]));
         let mut table = Auto::new(&self.shards, &stem, &mut self.table, true);
-        for (field, item) in
-            found.into_iter().filter_map(|one| Some((one.field?, one.item))).take(128)
-        {
+        for (field, item) in found.filter_map(|one| Some((one.field?, one.item))) {
             for (field, item) in group_led_by(plain, field, item) {
                 self.sampled_bytes += field.len() + item.value.len();
                 _ = table.put(&field, &item.value, item.deadline);

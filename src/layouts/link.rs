@@ -2,6 +2,7 @@
 
 use super::Layout;
 use crate::codec::wire::{Reader, write_bytes, write_varint};
+use crate::server::Db;
 use crate::table::{Series, ShardId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +47,7 @@ pub struct Link {
     /// Changes whenever a scan under way could miss an entry, which makes it start over.
     pub epoch: u16,
     /// The database of the shared keys in mid-migration, which `MOVE` leaves there. Otherwise 0.
-    pub db: u32,
+    pub db: Db,
 }
 
 impl Link {
@@ -55,13 +56,13 @@ impl Link {
     const SHARED_IN: u8 = 9;
 
     pub fn new(outside: Outside, flow: Flow, epoch: u16) -> Self {
-        Self { outside, flow, moved: 0, epoch, db: 0 }
+        Self { outside, flow, moved: 0, epoch, db: Db(0) }
     }
 
     pub fn turn(&mut self, flow: Flow) {
         (self.flow, self.moved) = (flow, 0);
         if flow == Flow::View {
-            self.db = 0;
+            self.db = Db(0);
         }
         self.restart_scans();
     }
@@ -69,13 +70,6 @@ impl Link {
     /// Whether entries are moving from or to shared keys, which ties it to their database.
     pub fn is_tied(&self) -> bool {
         self.flow != Flow::View && self.layout().is_some()
-    }
-
-    /// Follows its shared keys through `SWAPDB`.
-    pub fn swap(&mut self, first: u32, second: u32) {
-        if self.is_tied() && [first, second].contains(&self.db) {
-            self.db = if self.db == first { second } else { first };
-        }
     }
 
     pub fn restart_scans(&mut self) {
@@ -96,6 +90,13 @@ impl Link {
         }
     }
 
+    pub fn old_mut(&mut self) -> Option<&mut Old> {
+        match &mut self.outside {
+            Outside::Old(old) => Some(old),
+            Outside::Shared(_) => None,
+        }
+    }
+
     /// Whether the key stays although its table is empty.
     pub fn keeps_key(&self) -> bool {
         self.old().is_none_or(|old| old.exists)
@@ -103,7 +104,7 @@ impl Link {
 
     /// Accepts that the old value is gone.
     pub fn write_off_old(&mut self) {
-        if let Outside::Old(old) = &mut self.outside {
+        if let Some(old) = self.old_mut() {
             old.exists = false;
         }
     }
@@ -122,11 +123,11 @@ impl Link {
             }
             Outside::Shared(layout) => {
                 let words = layout.words();
-                if self.db == 0 {
+                if self.db == Db(0) {
                     out.push(Self::SHARED);
                 } else {
                     out.push(Self::SHARED_IN);
-                    write_varint(self.db, out);
+                    write_varint(self.db.0.unsigned_abs(), out);
                 }
                 write_varint(words.len() as u64, out);
                 words.iter().for_each(|word| write_bytes(word, out));
@@ -138,7 +139,7 @@ impl Link {
         let flow = *[Flow::View, Flow::Inward, Flow::Outward].get(usize::from(reader.byte()?))?;
         let (moved, epoch) = (reader.varint()?, reader.varint()?);
         let form = reader.byte()?;
-        let db = if form == Self::SHARED_IN { reader.varint()? } else { 0 };
+        let db = Db(if form == Self::SHARED_IN { reader.varint()? } else { 0 });
         let outside = match form {
             Self::SHARED | Self::SHARED_IN => {
                 let layout = Layout::parse(&reader.list(Reader::bytes)?, None).ok()??;
@@ -160,55 +161,6 @@ impl Link {
     }
 }
 
-/// A scan of a linked collection: first its source, then its target. Entries move that way only,
-/// so none slips past. The number holds the position, the epoch and the side, from high to low.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Cursor {
-    pub in_target: bool,
-    pub position: u64,
-}
-
-impl Cursor {
-    /// A table's own cursors are below this.
-    const FIRST: u64 = 1 << 32;
-    const MARKS: u64 = 1 << 10;
-    /// Positions below this give numbers of up to 14 digits, which Lua prints in full.
-    pub const POSITIONS: u64 = (10u64.pow(14) - Self::FIRST) / (2 * Self::MARKS);
-
-    fn mark(epoch: u16) -> u64 {
-        u64::from(epoch) % Self::MARKS
-    }
-
-    /// A cursor from another epoch, or from a table, starts over.
-    pub fn read(cursor: u64, epoch: u16) -> Self {
-        match cursor.checked_sub(Self::FIRST) {
-            Some(number) if number / 2 % Self::MARKS == Self::mark(epoch) => {
-                Self { in_target: number % 2 == 1, position: number / 2 / Self::MARKS }
-            }
-            _ => Self::default(),
-        }
-    }
-
-    pub fn number(self, epoch: u16) -> u64 {
-        let low = Self::mark(epoch) * 2 + u64::from(self.in_target);
-        self.position.saturating_mul(2 * Self::MARKS).saturating_add(Self::FIRST + low)
-    }
-
-    /// Takes one step of a scan. `step` scans one side from a position, and returns the next.
-    pub fn advance<E>(
-        cursor: u64,
-        link: &Link,
-        step: impl FnOnce(Self) -> Result<u64, E>,
-    ) -> Result<u64, E> {
-        let at = Self::read(cursor, link.epoch);
-        Ok(match step(at)? {
-            0 if at.in_target || link.flow == Flow::View => 0,
-            0 => Self { in_target: true, position: 0 }.number(link.epoch),
-            position => Self { position, ..at }.number(link.epoch),
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::super::grammar::tests::layout;
@@ -226,7 +178,7 @@ mod tests {
         for outside in [Outside::Old(old), Outside::Shared(layout("CRC32 10 ABS"))] {
             let link = Link {
                 moved: 300,
-                db: if matches!(outside, Outside::Old(_)) { 0 } else { 3 },
+                db: Db(if matches!(outside, Outside::Old(_)) { 0 } else { 3 }),
                 ..Link::new(outside, Flow::Inward, 9)
             };
             let stored = bytes(&link);
@@ -245,18 +197,6 @@ mod tests {
         for line in ["STRINGS PREFIX _", "HASH __sh:{abc}:0123456789:0"] {
             let link = Link::new(Outside::Shared(layout(line)), Flow::View, 0);
             assert_eq!(Link::read(&mut Reader(&bytes(&link))), None);
-        }
-    }
-
-    #[test]
-    fn a_cursor_of_another_epoch_starts_over() {
-        let cursor = Cursor { in_target: true, position: Cursor::POSITIONS - 1 };
-        for epoch in 0..=u16::MAX {
-            let number = cursor.number(epoch);
-            assert!(number < 10u64.pow(14));
-            assert_eq!(Cursor::read(number, epoch), cursor);
-            assert_eq!(Cursor::read(number, epoch.wrapping_add(1)), Cursor::default());
-            assert_eq!(Cursor::read(12345, epoch), Cursor::default());
         }
     }
 }

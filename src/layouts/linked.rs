@@ -1,13 +1,11 @@
-//! A hash or set in mid-migration, whose entries lie on two sides.
+//! A hash or set that is a view, or whose entries lie on the two sides of a migration.
 //!
 //! The module keeps each entry on one side only. A plain client may write one again on the other,
 //! so a lookup asks the source first: on the way in, that copy is the newer one.
 
-use super::link::Cursor;
-use super::{Journal, Link, Plain};
+use super::{Cursor, Journal, Link, Plain};
 use crate::codec::{Bytes, Deadline};
 use crate::error::{Error, Result};
-use crate::server::Right;
 use crate::table::{Entries, EntriesMut, Feature, Item, Visit};
 
 /// The source, then the target.
@@ -84,13 +82,12 @@ impl<'a> Linked<'a> {
             return Ok(None);
         };
         let mut failure = None;
-        let result = list(target, &mut |field, value, deadline| match if is_shared {
-            or_absent(source.get(field))
-        } else {
-            Ok(None)
-        } {
-            Ok(newer) => visit(field, value, deadline, newer),
-            Err(error) => failure = Some(error),
+        let result = list(target, &mut |field, value, deadline| {
+            let newer = if is_shared { or_absent(source.get(field)) } else { Ok(None) };
+            match newer {
+                Ok(newer) => visit(field, value, deadline, newer),
+                Err(error) => failure = Some(error),
+            }
         })?;
         failure.map_or(Ok(Some(result)), Err)
     }
@@ -172,13 +169,9 @@ impl EntriesMut for Linked<'_> {
     fn prepare(&mut self, field: &[u8]) -> Result<()> {
         match &mut self.sides {
             Sides::View(plain) if self.may_add => plain.prepare(field),
-            Sides::View(plain) => plain.check(&plain.locate(field)?.key, Right::Write),
+            Sides::View(plain) => plain.check_write(field),
             Sides::Inward(plain, table) | Sides::Outward(table, plain) => {
-                or_absent(
-                    plain
-                        .locate(field)
-                        .and_then(|location| plain.check(&location.key, Right::Write)),
-                )?;
+                or_absent(plain.check_write(field))?;
                 table.prepare(field)
             }
             Sides::Repack(old, new) => old.prepare(field).and_then(|()| new.prepare(field)),

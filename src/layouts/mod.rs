@@ -5,6 +5,7 @@
 //! native commands for plain keys, and a [`Journal`] for the table. Other clients share the plain
 //! keys and their TTLs run on, so a replica could not work the effects out again.
 
+mod cursor;
 mod estimate;
 mod footprint;
 mod grammar;
@@ -15,13 +16,13 @@ mod mover;
 mod placement;
 mod plain;
 mod ration;
-mod scan;
 mod survey;
 mod walk;
 
+pub use cursor::Cursor;
 pub use estimate::{Estimate, Estimator};
 pub use journal::Journal;
-pub use link::{Cursor, Flow, Link, Old, Outside};
+pub use link::{Flow, Link, Old, Outside};
 pub use linked::{Linked, Sides};
 pub use mover::Mover;
 pub use plain::{Plain, Purpose, may_hold_field_ttls};

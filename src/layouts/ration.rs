@@ -1,4 +1,4 @@
-//! How much a migration moves at once.
+//! How many entries are read or moved at once.
 //!
 //! An entry on its way is held several times: as it was read, in the journal, and as it is
 //! replicated. So a slice ends after some bytes, however little time they took.

@@ -1,13 +1,14 @@
 //! Checking a layout against a sample of the data that is there.
 
 use super::walk::{kind_of, scan_keyspace};
-use super::{Layout, Plain, Purpose};
+use super::{Layout, Plain, Purpose, Ration};
 use crate::error::{Error, Quoted, Result};
 use crate::server::{Ctx, KeyKind, Right, Rights};
 
-/// The sample's bounds, which keep it to a few milliseconds on any keyspace.
+/// The sample's bounds, which keep it short on any keyspace.
 const MOST_SEARCHED: u64 = 20_000;
 const MOST_KEYS: usize = 64;
+const MOST_FIELDS: usize = 31;
 const SEARCH_STEP: u64 = 200;
 
 pub fn check_sample(ctx: &Ctx, layout: &Layout, rights: &Rights) -> Result<()> {
@@ -39,10 +40,7 @@ pub fn check_sample(ctx: &Ctx, layout: &Layout, rights: &Rights) -> Result<()> {
     let (own, others): (Vec<_>, Vec<_>) =
         keys.iter().partition(|key| kind_of(ctx, key) == layout.key_kind());
     if layout.key_kind() == KeyKind::Hash {
-        for key in &own {
-            let (found, _) = plain.read(key, 0, 32)?;
-            found.iter().try_for_each(|one| one.checked_field(key).map(drop))?;
-        }
+        own.iter().try_for_each(|key| check_fields(&plain, key))?;
     }
     // Keys of other types are left alone, unless they look like the data in another layout.
     let (rival, name) = if layout.key_kind() == KeyKind::Hash {
@@ -55,4 +53,21 @@ pub fn check_sample(ctx: &Ctx, layout: &Layout, rights: &Rights) -> Result<()> {
         Some(key) if own.is_empty() => Err(Error::OtherLayout(Quoted::new(key), name)),
         _ => Ok(()),
     }
+}
+
+/// Fails if one of the first fields of a hash belongs elsewhere. Long values make them fewer.
+fn check_fields(plain: &Plain, key: &[u8]) -> Result<()> {
+    let (mut ration, mut cursor, mut seen) = (Ration::default(), 0, 0);
+    while seen < MOST_FIELDS && !ration.is_spent() {
+        let (found, next) = plain.read(key, cursor, ration.start_batch())?;
+        for one in &found {
+            one.checked_field(key)?;
+            ration.take(one.size());
+        }
+        if next == 0 {
+            break;
+        }
+        (cursor, seen) = (next, seen + found.len().max(1));
+    }
+    Ok(())
 }

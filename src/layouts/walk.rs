@@ -1,31 +1,30 @@
-//! Finding the keys of a layout, and reading them piece by piece.
+//! Finding the keys of a layout, with the server's own scans.
 
 use std::ffi::CStr;
 
 use super::Layout;
+use super::placement::canonical_number;
 use crate::codec::Bytes;
 use crate::codec::number::decimal;
 use crate::error::{Error, Result};
 use crate::server::{CallReply, Ctx, KeyKind, Mode, Str};
 
-/// One step of a native scan, of a key or of the keyspace. Returns the next cursor.
+/// One step of a native scan, of a key or of the keyspace: what it found, and the next cursor.
 pub(super) fn native_scan(
     ctx: &Ctx,
     (command, key): (&'static CStr, Option<&[u8]>),
     (cursor, count): (u64, u64),
     pattern: Option<&[u8]>,
-    found: impl FnOnce(&CallReply) -> Result<()>,
-) -> Result<u64> {
+) -> Result<(Vec<Bytes>, u64)> {
     let (cursor, count) = (decimal(cursor), decimal(count.clamp(1, i32::MAX as u64)));
     let mut arguments = Vec::from_iter(key);
     arguments.extend([&*cursor, b"COUNT", &count]);
     arguments.extend(pattern.into_iter().flat_map(|pattern| [b"MATCH", pattern]));
     let reply = ctx.call(command, &arguments)?;
     let mut parts = reply.elements();
-    let next = parts.next().and_then(|next| super::placement::canonical_number(next.bytes()?));
+    let next = parts.next().and_then(|next| canonical_number(next.bytes()?));
     let (next, items) = next.zip(parts.next()).ok_or(Error::Refused("SCAN"))?;
-    found(&items)?;
-    Ok(next)
+    Ok((strings(&items), next))
 }
 
 /// The strings of an array reply.
@@ -40,12 +39,7 @@ pub(super) fn scan_keyspace(
     count: u64,
     pattern: Option<&[u8]>,
 ) -> Result<(Vec<Bytes>, u64)> {
-    let mut keys = Vec::new();
-    let next = native_scan(ctx, (c"SCAN", None), (cursor, count), pattern, |found| {
-        keys = strings(found);
-        Ok(())
-    })?;
-    Ok((keys, next))
+    native_scan(ctx, (c"SCAN", None), (cursor, count), pattern)
 }
 
 pub(super) fn kind_of(ctx: &Ctx, key: &[u8]) -> KeyKind {

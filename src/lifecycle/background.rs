@@ -3,16 +3,14 @@
 //! The server's own tick asks whether anything is due, so an idle module has no timer running.
 
 use std::cell::{Cell, RefCell};
-use std::time::{Duration, Instant};
 
+use super::budget::{Budget, SLICE};
 use super::collection::Serial;
 use super::reclaim::Sweep;
 use super::registry::{self, Record};
 use super::{access, burial, cluster, departures, eviction, jobs};
-use crate::error::{Error, Result};
 use crate::server::{Ctx, KeyspaceScan, Mode, Str};
 
-pub const SLICE: Duration = Duration::from_millis(1);
 /// Milliseconds until work that failed, as in a migrating slot, is tried again.
 const RETRY_AFTER: u64 = 500;
 
@@ -22,29 +20,9 @@ thread_local! {
     static SEARCH: RefCell<Option<KeyspaceScan>> = const { RefCell::new(None) };
 }
 
-pub struct Budget(Instant);
-
-impl Budget {
-    pub fn new(duration: Duration) -> Self {
-        Self(Instant::now() + duration)
-    }
-
-    pub fn is_spent(&self) -> bool {
-        Instant::now() >= self.0
-    }
-}
-
 /// Whether the module may write of its own accord.
-pub fn may_write(ctx: &Ctx) -> bool {
+fn may_write(ctx: &Ctx) -> bool {
     ctx.is_primary() && !ctx.is_paused()
-}
-
-/// As `may_write`, for a job: it waits out a pause, and fails on a replica.
-pub fn may_write_for_caller(ctx: &Ctx) -> Result<bool> {
-    match ctx.is_primary() {
-        true => Ok(!ctx.is_paused()),
-        false => Err(Error::OnReplica),
-    }
 }
 
 /// Has a slice run soon if there is work.

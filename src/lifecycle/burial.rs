@@ -3,7 +3,7 @@
 //! What cannot be freed at once goes into a tombstone. That is a key in the collection's slot, so
 //! it survives restarts, failovers and slot migrations, as module memory would not.
 
-use super::background::Budget;
+use super::budget::Budget;
 use super::registry::{self, Departure};
 use super::{Collection, Effects, access, cluster, steps};
 use crate::collections::{Body, Header};

@@ -3,11 +3,11 @@
 //! Each shard is judged against the header as it is at that moment, so writes between slices cause
 //! no false findings. A damaged shard is never split or merged, so they hide none either.
 
-use super::background::{self, Budget};
+use super::budget::Budget;
 use super::collection::Serial;
 use super::jobs::{self, Job};
 use super::relink::RangeCheck;
-use super::{Effects, access, cluster, inspect, linked, modify, steps};
+use super::{Effects, access, cluster, inspect, modify, old_value, steps};
 use crate::codec::Bytes;
 use crate::collections::{Body, Header, Kind, SortedSet};
 use crate::error::{Error, Quoted, Result};
@@ -64,7 +64,7 @@ pub fn check(ctx: &Ctx, key: &Str, repairs: bool) -> Result<()> {
     if repairs && ctx.is_primary() {
         ctx.check_takes_writes(&header.stem.name("x"))?;
     }
-    let name = linked::is_repack(ctx, &header).then(|| linked::old_name(&header.stem));
+    let name = old_value::is_repack(ctx, &header).then(|| old_value::name(&header.stem));
     drop(header);
     let old = name
         .and_then(|name| Some(start(&name, access::open(ctx, &name, Mode::Peek).ok()??.serial)));
@@ -86,7 +86,7 @@ impl Job for Checks {
         if !own.run(ctx, budget)? {
             return Ok(false);
         }
-        let lost = linked::check_old(ctx, &own.key, own.repairs)?;
+        let lost = old_value::check(ctx, &own.key, own.repairs)?;
         own.findings.extend(lost.map(|name| format!("shard {name} is missing")));
         Ok(true)
     }
@@ -101,7 +101,7 @@ impl Job for Checks {
 
 impl Check {
     fn run(&mut self, ctx: &Ctx, budget: &Budget) -> Result<bool> {
-        if self.repairs && !background::may_write_for_caller(ctx)? {
+        if self.repairs && !jobs::may_write(ctx)? {
             return Ok(false);
         }
         let key = Str::new(&self.key);
@@ -147,9 +147,8 @@ impl Check {
         header.kind().ok_or(Error::WrongType)?;
         if header.is_empty() {
             return Ok(true);
-        } else if ctx.is_primary() {
-            cluster::check_whole(ctx, &header.stem)?;
         }
+        cluster::check_here(ctx, &header.stem)?;
         while let Some(shard) = self.next_shard(header) {
             if let Some(fault) = verify(ctx, header, shard)? {
                 let name = Quoted::new(&header.stem.shard(shard));
@@ -172,9 +171,7 @@ impl Check {
         budget: &Budget,
         effects: Option<&mut Effects>,
     ) -> Result<bool> {
-        if ctx.is_primary() {
-            cluster::check_whole(ctx, &header.stem)?;
-        }
+        cluster::check_here(ctx, &header.stem)?;
         (self.ranges.get_or_insert_default()).advance(
             ctx,
             header,

@@ -20,6 +20,15 @@ pub fn check_whole(ctx: &Ctx, stem: &Stem) -> Result<()> {
     Ok(())
 }
 
+/// As `check_whole`, for a command that replicas run too: they cannot tell.
+#[inline]
+pub fn check_here(ctx: &Ctx, stem: &Stem) -> Result<()> {
+    if ctx.is_cluster() && ctx.is_primary() && !ctx.is_replay() {
+        check_whole(ctx, stem)?;
+    }
+    Ok(())
+}
+
 /// Whether the slot is another node's alone. Its keys are here only while an atomic migration
 /// brings them or the server drops them, and neither is this node's decision.
 ///
@@ -69,7 +78,7 @@ pub fn check_same_slot(ctx: &Ctx, stem: &Stem, name: &[u8]) -> Result<()> {
 #[cold]
 pub fn explain(ctx: &Ctx, stem: &Stem, error: Error) -> Error {
     let is_elsewhere = matches!(error, Error::MissingShard(_) | Error::Refused(_));
-    if is_elsewhere && ctx.is_primary() && !ctx.is_replay() && check_whole(ctx, stem).is_err() {
+    if is_elsewhere && check_here(ctx, stem).is_err() {
         return Error::SlotOpen;
     }
     error

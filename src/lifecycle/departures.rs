@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::background::Budget;
+use super::budget::Budget;
 use super::burial::Pace;
 use super::registry::{self, Departure};
 use super::{Collection, burial, cluster, moves};

@@ -3,12 +3,13 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
-use super::background::{self, Budget};
+use super::background;
+use super::budget::{Budget, SLICE};
 use crate::error::{Error, Result};
 use crate::server::{Blocked, Ctx, Db};
 
 /// Between two slices anything may happen to the keyspace, and the server may be paused or turn
-/// into a replica: a slice that writes asks `background::may_write` first.
+/// into a replica: a slice that writes asks [`may_write`] first.
 pub trait Job {
     /// Makes some progress, goes on until the budget is spent, and says whether the job is done.
     /// `ctx` is the module's own, in the caller's database.
@@ -26,6 +27,14 @@ thread_local! {
     static RUNNING: RefCell<VecDeque<Running>> = const { RefCell::new(VecDeque::new()) };
 }
 
+/// Whether a slice may write now. A job waits out a pause, and fails on a replica.
+pub(super) fn may_write(ctx: &Ctx) -> Result<bool> {
+    match ctx.is_primary() {
+        true => Ok(!ctx.is_paused()),
+        false => Err(Error::OnReplica),
+    }
+}
+
 /// Blocks the caller until the job is done. The job is dropped if the caller disconnects.
 pub fn start(ctx: &Ctx, job: impl Job + 'static) -> Result<()> {
     let running = Running { job: Box::new(job), db: ctx.db(), caller: ctx.block()? };
@@ -37,7 +46,7 @@ pub fn start(ctx: &Ctx, job: impl Job + 'static) -> Result<()> {
 /// As `start`, but the first slice runs at once, and all do where the caller cannot be blocked.
 pub fn run_or_start(ctx: &Ctx, mut job: impl Job + 'static) -> Result<()> {
     // The timer's first slice follows before any other client is served, so this one is short.
-    while !job.run(ctx, &Budget::new(background::SLICE / 4))? {
+    while !job.run(ctx, &Budget::new(SLICE / 4))? {
         if ctx.may_block() {
             return start(ctx, job);
         } else if ctx.is_paused() {

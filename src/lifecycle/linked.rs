@@ -1,81 +1,14 @@
-//! Opening a collection that has entries outside its table, and replicating a write to it.
+//! Opening a collection that has entries outside its table.
 
 use std::borrow::Cow;
 
-use super::{Effects, cluster, inspect, modify, registry, steps, warmth};
+use super::{Effects, claim, cluster, edit, inspect, modify, old_value, warmth};
 use crate::codec::Batch;
-use crate::codec::wire::Reader;
 use crate::collections::{Body, Header, Kind, Merged, Native, Ranking, RankingJournal};
 use crate::error::{Error, Quoted, Result};
-use crate::layouts::{Flow, Journal, Layout, Link, Linked, Old, Outside, Plain, Purpose, Sides};
-use crate::server::{Caller, Ctx, KeyKind, Mode, Str};
-use crate::table::{Auto, Stem, Tag};
-
-/// Opening a key of another slot inside a command would corrupt the server's keyspace.
-pub(super) fn check_slot(ctx: &Ctx, key: &[u8], layout: &Layout) -> Result<()> {
-    let is_same = || layout.slot_name().is_some_and(|name| Tag::of_key(name) == Tag::of_key(key));
-    if !ctx.is_cluster() || is_same() { Ok(()) } else { Err(Error::LayoutSlot) }
-}
-
-/// `MOVE` takes the table along and leaves the shared keys, so neither half is the collection.
-#[inline]
-pub(super) fn check_db(ctx: &Ctx, link: &Link) -> Result<()> {
-    if link.is_tied() && link.db != ctx.db().0 as u32 {
-        return Err(Error::MovedMidway(link.db));
-    }
-    Ok(())
-}
-
-pub(super) fn old_name(stem: &Stem) -> Str {
-    Str::new(&stem.shard(Old::SHARD))
-}
-
-/// Whether the header has an old value, and that is there with the right type.
-fn has_old(ctx: &Ctx, header: &Header) -> bool {
-    let Some((old, kind)) = header.old().zip(header.kind()) else {
-        return false;
-    };
-    let expected = if old.is_sharded { KeyKind::Other } else { kind.native() };
-    ctx.open(&old_name(&header.stem), Mode::Quiet).kind() == expected
-}
-
-fn has_lost_old(ctx: &Ctx, header: &Header) -> bool {
-    header.old().is_some_and(|old| old.exists && !old.may_expire) && !has_old(ctx, header)
-}
-
-/// Once the old collection is drained, its absent key stands in as an empty native one.
-pub(super) fn is_repack(ctx: &Ctx, header: &Header) -> bool {
-    header.old().is_some_and(|old| old.is_sharded) && has_old(ctx, header)
-}
-
-/// For `SHCHECK`: the name of an old value that is lost. With `repairs` it is written off.
-pub(super) fn check_old(ctx: &Ctx, key: &Str, repairs: bool) -> Result<Option<Quoted>> {
-    let lost = inspect(ctx, key, |header| {
-        let header = header.filter(|header| has_lost_old(ctx, header));
-        header
-            .map(|header| check_here(ctx, &header.stem).map(|()| old_name(&header.stem)))
-            .transpose()
-    })?;
-    if repairs && lost.is_some() {
-        modify(ctx, key, None, |header, effects| {
-            let header = header.ok_or(Error::CheckInterrupted)?;
-            header.link.iter_mut().for_each(|link| link.write_off_old());
-            effects.changed_quietly();
-            replicate(ctx, key, header, &Batch::default(), effects);
-            Ok(())
-        })?;
-    }
-    Ok(lost.map(|name| Quoted::new(&name)))
-}
-
-/// Fails while the slot is being moved, when any of its keys may be on another node.
-#[inline]
-fn check_here(ctx: &Ctx, stem: &Stem) -> Result<()> {
-    if ctx.is_cluster() && ctx.is_primary() && !ctx.is_replay() {
-        cluster::check_whole(ctx, stem)?;
-    }
-    Ok(())
-}
+use crate::layouts::{Flow, Journal, Layout, Link, Linked, Plain, Purpose, Sides};
+use crate::server::{Caller, Ctx, Str};
+use crate::table::{Auto, Stem};
 
 /// One opening of a linked collection, by one caller.
 pub struct Opening<'a> {
@@ -99,12 +32,12 @@ impl<'a> Opening<'a> {
     /// shard.
     #[inline]
     fn check_whole(&mut self, header: &Header) -> Result<()> {
-        check_here(self.ctx, &header.stem)?;
-        header.link.iter().try_for_each(|link| check_db(self.ctx, link))?;
+        cluster::check_here(self.ctx, &header.stem)?;
+        header.link.iter().try_for_each(|link| claim::check_db(self.ctx, link))?;
         if let Some(layout) = header.link.as_ref().and_then(|link| link.layout()) {
-            check_slot(self.ctx, self.key, layout)?;
-        } else if has_lost_old(self.ctx, header) {
-            return Err(Error::MissingShard(Quoted::new(&old_name(&header.stem))));
+            claim::check_slot(self.ctx, self.key, layout)?;
+        } else if old_value::is_lost(self.ctx, header) {
+            return Err(Error::MissingShard(Quoted::new(&old_value::name(&header.stem))));
         }
         self.is_whole = true;
         Ok(())
@@ -119,7 +52,7 @@ impl<'a> Opening<'a> {
     ) -> Result<R> {
         self.check_whole(header)?;
         let (ctx, writes, kind) = (self.ctx, self.writes, header.kind());
-        let is_repack = is_repack(ctx, header);
+        let is_repack = old_value::is_repack(ctx, header);
         let Header { stem, body, link: Some(link), .. } = header else {
             return Err(Error::WrongType);
         };
@@ -150,7 +83,7 @@ impl<'a> Opening<'a> {
             };
             run(Linked::new(sides, link))
         };
-        if let Outside::Old(old) = &mut link.outside {
+        if let Some(old) = link.old_mut() {
             old.may_expire |= gave_deadline;
         }
         if went_back {
@@ -167,7 +100,7 @@ impl<'a> Opening<'a> {
     ) -> Result<R> {
         self.check_whole(header)?;
         let (ctx, writes, kind) = (self.ctx, self.writes, header.kind());
-        let is_repack = is_repack(ctx, header);
+        let is_repack = old_value::is_repack(ctx, header);
         let Header { stem, body: Body::SortedSet(set), link: Some(link), .. } = header else {
             return Err(Error::WrongType);
         };
@@ -186,7 +119,7 @@ impl<'a> Opening<'a> {
         if is_repack {
             return with_old(ctx, stem, kind, writes, |old, changes| {
                 if ctx.may_evict() {
-                    warmth::share(ctx, &old_name(stem), old);
+                    warmth::share(ctx, &old_value::name(stem), old);
                 }
                 let Body::SortedSet(set) = &mut old.body else {
                     return Err(Error::WrongType);
@@ -208,13 +141,13 @@ impl<'a> Opening<'a> {
         if !effects.is_changed() && self.changes.len() == 0 {
             return;
         }
-        let exists = has_old(self.ctx, header);
-        if let Some(Outside::Old(old)) = header.link.as_mut().map(|link| &mut link.outside)
+        let exists = old_value::exists(self.ctx, header);
+        if let Some(old) = header.link.as_mut().and_then(|link| link.old_mut())
             && self.is_whole
         {
             old.exists = exists;
         }
-        replicate(self.ctx, self.key, header, &self.changes, effects);
+        edit::replicate(self.ctx, self.key, header, &self.changes, effects);
     }
 }
 
@@ -229,7 +162,10 @@ fn outside<'a>(
     Ok(match link.layout() {
         Some(layout) => (Cow::Borrowed(layout), caller),
         None => (
-            Cow::Owned(Layout::single(kind.ok_or(Error::WrongType)?.native(), &old_name(stem))),
+            Cow::Owned(Layout::single(
+                kind.ok_or(Error::WrongType)?.native(),
+                &old_value::name(stem),
+            )),
             &Caller::Server,
         ),
     })
@@ -243,7 +179,7 @@ fn with_old<R>(
     writes: bool,
     work: impl FnOnce(&mut Header, &mut Batch) -> Result<R>,
 ) -> Result<R> {
-    let (name, mut changes) = (old_name(stem), Batch::default());
+    let (name, mut changes) = (old_value::name(stem), Batch::default());
     let damaged = || Error::DamagedShard(Quoted::new(&name));
     let is_sound = |old: &&mut Header| old.kind() == kind && old.link.is_none() && !old.is_lost();
     if !writes {
@@ -255,45 +191,8 @@ fn with_old<R>(
         let old = old.filter(is_sound).ok_or_else(damaged)?;
         let result = work(old, &mut changes);
         if changes.len() > 0 {
-            replicate(ctx, &name, old, &changes, effects);
+            edit::replicate(ctx, &name, old, &changes, effects);
         }
         Ok(result)
     })?
-}
-
-fn replicate(ctx: &Ctx, key: &[u8], header: &Header, changes: &Batch, effects: &mut Effects) {
-    note_link(header);
-    let mut link = Vec::new();
-    header.link.iter().for_each(|own| own.write(&mut link));
-    ctx.replicate(
-        steps::COMMAND,
-        [key, steps::EDIT.to_bytes(), &link].into_iter().chain(changes.iter()),
-    );
-    effects.replicated();
-}
-
-fn note_link(header: &Header) {
-    if header.kind() == Some(Kind::SortedSet) {
-        registry::lock().note_link(header);
-    }
-}
-
-/// Applies what `replicate` sent.
-pub(super) fn replay(ctx: &Ctx, key: &Str, link: &[u8], changes: &[Str]) -> Result<()> {
-    let link = (!link.is_empty())
-        .then(|| Link::read(&mut Reader(link)).ok_or(Error::Syntax))
-        .transpose()?;
-    modify(ctx, key, None, |header, effects| {
-        let header = header.ok_or(Error::WrongType)?;
-        match &mut header.body {
-            Body::SortedSet(set) => {
-                RankingJournal::replay(&mut set.open(ctx, &header.stem, true), changes)?
-            }
-            _ => Journal::replay(&mut header.auto(ctx, true)?, changes)?,
-        }
-        header.link = link.map(Box::new);
-        note_link(header);
-        effects.changed_quietly();
-        Ok(())
-    })
 }

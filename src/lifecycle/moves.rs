@@ -7,7 +7,8 @@
 
 use std::sync::Arc;
 
-use super::{Collection, registry};
+use super::Collection;
+use super::registry::{self, Move};
 use crate::codec::Bytes;
 use crate::codec::number::decimal;
 use crate::collections::Header;
@@ -15,13 +16,6 @@ use crate::error::Result;
 use crate::layouts::Old;
 use crate::server::{Ctx, Db, Mode, Place, Store, Str, log_warning};
 use crate::table::CollectionId;
-
-pub struct Move {
-    owner: CollectionId,
-    names: Vec<Bytes>,
-    pub from: Db,
-    pub to: Db,
-}
 
 /// Replicates the move of a header's shards, which [`catch_up`] then makes here.
 pub fn announce(ctx: &Ctx, header: &Header, from: Db, to: Db) {

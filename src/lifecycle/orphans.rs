@@ -1,6 +1,6 @@
 //! `SHGC`: freeing the shards that no header on this server accounts for.
 
-use super::background::{self, Budget};
+use super::budget::Budget;
 use super::jobs::{self, Job};
 use super::{cluster, registry};
 use crate::error::Result;
@@ -24,7 +24,7 @@ pub fn collect_orphans(ctx: &Ctx) -> Result<()> {
 
 impl Job for Collect {
     fn run(&mut self, ctx: &Ctx, budget: &Budget) -> Result<bool> {
-        if !background::may_write_for_caller(ctx)? {
+        if !jobs::may_write(ctx)? {
             return Ok(false);
         }
         let mut free = |ctx: &Ctx, name: &Str| {
@@ -33,12 +33,7 @@ impl Job for Collect {
                 self.freed += 1;
             }
         };
-        while self.scan.next(ctx, &mut free) {
-            if budget.is_spent() {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        budget.repeat(|| Ok(!self.scan.next(ctx, &mut free)))
     }
 
     fn reply(&self, ctx: &Ctx) {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::background::Budget;
+use super::budget::Budget;
 use super::{Effects, steps};
 use crate::codec::Bytes;
 use crate::codec::number::decimal;

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::collection::{Collection, Serial};
-use super::moves::Move;
+use crate::codec::Bytes;
 use crate::collections::{Header, Kind};
 use crate::server::{Db, Place};
 use crate::table::{CollectionId, Stem};
@@ -37,11 +37,18 @@ pub struct Departure {
     pub is_in_transaction: bool,
 }
 
+/// A move of shards that replicas have got, and this server has yet to make.
+pub struct Move {
+    pub owner: CollectionId,
+    pub names: Vec<Bytes>,
+    pub from: Db,
+    pub to: Db,
+}
+
 pub struct Registry {
     records: BTreeMap<Serial, Record>,
     tombstones: usize,
     pub departures: BTreeMap<Serial, Departure>,
-    /// Moves that replicas have got, and this server has yet to make.
     pub moves: Vec<Move>,
     /// The sorted sets that are migrating from or to a plain key.
     tied: BTreeSet<CollectionId>,
@@ -83,7 +90,9 @@ impl Registry {
         }
         self.wanted.remove(&collection.serial);
         self.schedule(collection, header.due());
-        self.note_link(header);
+        if !collection.is_tombstone {
+            self.note_link(header);
+        }
     }
 
     /// Call it whenever the link of a sorted set may have changed.
@@ -102,8 +111,7 @@ impl Registry {
             let record = self.find(id)?;
             let header = record.collection.header().ok()?;
             let link = header.link.as_ref()?;
-            (link.db == db.0 as u32 && link.layout()?.only_key() == Some(name))
-                .then_some(header.stem)
+            (link.db == db && link.layout()?.only_key() == Some(name)).then_some(header.stem)
         })
     }
 
@@ -198,23 +206,25 @@ impl Registry {
         self.departures.retain(|_, departure| !is_hit(Some(departure.home)));
     }
 
+    /// Follows `SWAPDB`.
     pub fn swap(&mut self, first: Db, second: Db) {
-        for record in self.records.values() {
+        let swap = |db: &mut Db| {
+            if [first, second].contains(db) {
+                *db = if *db == first { second } else { first };
+            }
+        };
+        for record in self.records.values_mut() {
+            record.home.iter_mut().for_each(swap);
             if let Ok(mut header) = record.collection.header()
-                && let Some(link) = &mut header.link
+                && let Some(link) = header.link.as_mut().filter(|link| link.is_tied())
             {
-                link.swap(first.0 as u32, second.0 as u32);
+                swap(&mut link.db);
             }
         }
-        let homes = self.records.values_mut().filter_map(|record| record.home.as_mut());
-        let departed = self
-            .departures
-            .values_mut()
-            .flat_map(|departure| [&mut departure.home, &mut departure.db]);
-        let moving = self.moves.iter_mut().flat_map(|late| [&mut late.from, &mut late.to]);
-        for db in homes.chain(departed).chain(moving).filter(|db| [first, second].contains(db)) {
-            *db = if *db == first { second } else { first };
-        }
+        let departures =
+            self.departures.values_mut().flat_map(|left| [&mut left.home, &mut left.db]);
+        let moves = self.moves.iter_mut().flat_map(|late| [&mut late.from, &mut late.to]);
+        departures.chain(moves).for_each(swap);
     }
 
     pub fn collections(&self) -> u64 {

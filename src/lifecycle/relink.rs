@@ -1,6 +1,6 @@
 //! The second half of `SHCHECK` on a sorted set: its range shards, once its table is done.
 
-use super::background::Budget;
+use super::budget::Budget;
 use super::{Effects, check, modify, steps};
 use crate::codec::Bytes;
 use crate::codec::number::{self, decimal};

@@ -1,6 +1,6 @@
 //! Opening a sorted set for a command.
 
-use super::{Effects, Opening, eviction, inspect, modify};
+use super::{Effects, Opening, eviction, inspect, modify, warmth};
 use crate::collections::{Body, Header, Kind, Ranking};
 use crate::error::{Error, Result};
 use crate::server::{Ctx, Str};
@@ -15,7 +15,7 @@ fn with_set<R>(
     work: impl FnOnce(&mut dyn Ranking, &mut Effects) -> Result<R>,
 ) -> Result<Option<R>> {
     if ctx.may_evict() {
-        super::warmth::share(ctx, key, header);
+        warmth::share(ctx, key, header);
     }
     match &mut header.body {
         Body::SortedSet(set) if set.is_lost => Ok(None),

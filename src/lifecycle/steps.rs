@@ -15,7 +15,7 @@
 
 use std::ffi::CStr;
 
-use super::{Collection, access, check, eviction, linked, modify, reclaim, relink, transfer};
+use super::{Collection, access, check, edit, eviction, modify, reclaim, relink, transfer};
 use crate::codec::number;
 use crate::codec::wire::Reader;
 use crate::collections::{Header, Secret};
@@ -72,7 +72,7 @@ pub fn apply(ctx: &Ctx, key: &Str, step: &[u8], arguments: &[Str]) -> Result<()>
             })?;
         }
         [now, shards @ ..] if is(RECLAIM) => return reclaim(ctx, key, now, shards),
-        [link, changes @ ..] if is(EDIT) => return linked::replay(ctx, key, link, changes),
+        [link, changes @ ..] if is(EDIT) => return edit::replay(ctx, key, link, changes),
         shards if is(MEND) => return mend(ctx, key, shards),
         [steps, ranks @ ..] if is(RELINK) => return relink::replay(ctx, key, steps, ranks),
         [] if is(LOST) => {

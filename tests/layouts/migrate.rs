@@ -202,3 +202,20 @@ fn long_members_need_little_spare_memory() {
     let add = |n, long: &[u8]| args!["ZADD", "object", n, long];
     assert_little_spare_memory(&Server::start(), add, 2, &["AUTO", "ZSET object"]);
 }
+
+#[test]
+fn attaching_and_estimating_read_few_long_values_at_once() {
+    const BYTES: i64 = 1_000_000;
+    let server = Server::start();
+    let mut client = server.client();
+    for n in 0..40 {
+        client
+            .call(Plain::Suffix.write(format!("k{n:02}").as_bytes(), &[b' '; BYTES as usize]))
+            .success();
+    }
+    let before = client.info_int("memory", "used_memory");
+    client.run("SHATTACH object SUFFIX 2").success();
+    assert_eq!(client.run("SHESTIMATE SUFFIX 2 PREFIX object:").get("entries").int(), 40);
+    let growth = client.info_int("memory", "used_memory_peak") - before;
+    assert!(growth < 30 * BYTES, "{growth} more bytes");
+}

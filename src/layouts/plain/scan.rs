@@ -1,7 +1,8 @@
 //! Scanning a layout's plain keys, with the whole position in one number.
 
-use super::{Cursor, KeyWalk, Plain};
+use super::Plain;
 use crate::error::Result;
+use crate::layouts::{Cursor, KeyWalk};
 use crate::server::KeyKind;
 use crate::table::Visit;
 
