@@ -13,9 +13,18 @@ pub const MAX_LEN: usize = 33;
 
 #[inline]
 pub fn write(values: &[i64], out: &mut Bytes) {
-    let (min, max) = values
-        .iter()
-        .fold((i64::MAX, i64::MIN), |(min, max), &value| (min.min(value), max.max(value)));
+    write_within(values, values.iter().fold(NO_BOUNDS, |bounds, &value| widen(bounds, value)), out);
+}
+
+const NO_BOUNDS: (i64, i64) = (i64::MAX, i64::MIN);
+
+#[inline]
+fn widen((min, max): (i64, i64), value: i64) -> (i64, i64) {
+    (min.min(value), max.max(value))
+}
+
+#[inline]
+fn write_within(values: &[i64], (min, max): (i64, i64), out: &mut Bytes) {
     let (plain, spread) = (bit_len(max as u64), bit_len(max.wrapping_sub(min) as u64));
     let base_bits = 8 * (1 + bit_len(zigzag(min)).div_ceil(7));
     let (base, width) = if min < 0 || base_bits + spread * values.len() < plain * values.len() {
@@ -84,18 +93,17 @@ impl<'a> Column<'a> {
     /// Writes this column of `count` values with `new` inserted at `index`, or with `None`
     /// without the value there.
     pub fn splice(&self, count: usize, index: usize, new: Option<i64>, out: &mut Bytes) {
-        let mut values = [0; MAX_LEN];
-        for (at, value) in values[..count].iter_mut().enumerate() {
-            *value = self.get(at);
+        let len = if new.is_some() { count + 1 } else { count - 1 };
+        let (mut values, mut bounds) = ([0; MAX_LEN], NO_BOUNDS);
+        for (at, value) in values[..len].iter_mut().enumerate() {
+            *value = match new {
+                Some(new) if at == index => new,
+                Some(_) => self.get(at - usize::from(at > index)),
+                None => self.get(at + usize::from(at >= index)),
+            };
+            bounds = widen(bounds, *value);
         }
-        if let Some(new) = new {
-            values.copy_within(index..count, index + 1);
-            values[index] = new;
-            write(&values[..count + 1], out);
-        } else {
-            values.copy_within(index + 1..count, index);
-            write(&values[..count - 1], out);
-        }
+        write_within(&values[..len], bounds, out);
     }
 
     /// Changes one value in `copy`, which ends with this column, if the width allows.

@@ -108,6 +108,7 @@ pub struct Directory {
 struct Recent {
     index: u32,
     name: Name<'static>,
+    /// Empty if the write removed it.
     value: Bytes,
 }
 
@@ -258,26 +259,26 @@ impl Directory {
     }
 
     #[inline]
-    pub fn recent(&self, index: u32, name: Name) -> Option<&[u8]> {
+    pub fn recent(&self, index: u32, name: Name) -> Option<Option<&[u8]>> {
         let recent =
             self.recent.as_deref().filter(|recent| recent.index == index && recent.name == name)?;
-        Some(&recent.value)
+        Some(Some(&*recent.value).filter(|value| !value.is_empty()))
     }
 
     /// Notes a write of a block or bucket.
     #[inline]
     pub fn remember(&mut self, index: u32, name: Name<'static>, value: Option<&[u8]>) {
         // With one shard the search is short, and the copy would weigh on a small collection.
-        match (value.filter(|_| self.shards.len() > 1), &mut self.recent) {
-            (None, recent) => *recent = None,
-            (Some(value), Some(recent)) => {
-                (recent.index, recent.name) = (index, name);
-                recent.value.clear();
-                recent.value.extend_from_slice(value);
-            }
-            (Some(value), recent) => {
-                *recent = Some(Box::new(Recent { index, name, value: value.into() }))
-            }
+        if self.shards.len() <= 1 {
+            return self.recent = None;
+        }
+        let recent = self
+            .recent
+            .get_or_insert_with(|| Box::new(Recent { index, name, value: Bytes::new() }));
+        (recent.index, recent.name) = (index, name);
+        recent.value.clear();
+        if let Some(value) = value {
+            recent.value.extend_from_slice(value);
         }
     }
 

@@ -38,7 +38,7 @@ impl<K: ShardKey> OpenKey<K> {
     }
 
     #[inline]
-    fn hold(&mut self, name: Name<'static>, known: Option<&[u8]>) -> &mut Held<K::Value> {
+    fn hold(&mut self, name: Name<'static>, known: Option<Option<&[u8]>>) -> &mut Held<K::Value> {
         if self.held.as_ref().is_some_and(|held| held.name != name) {
             self.release();
         }
@@ -46,7 +46,7 @@ impl<K: ShardKey> OpenKey<K> {
             let field = name.with_bytes(K::text);
             Held {
                 name,
-                value: known.map(K::text).or_else(|| self.key.get_text(&field)),
+                value: known.map_or_else(|| self.key.get_text(&field), |known| known.map(K::text)),
                 field,
                 is_dirty: false,
             }
