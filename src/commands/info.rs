@@ -1,15 +1,15 @@
 //! Commands that show how a collection is stored.
 
 use super::arguments::lone_option;
-use super::layouts;
 use crate::codec::Deadline;
 use crate::collections::Header;
 use crate::error::{Error, Result};
-use crate::lifecycle::inspect;
+use crate::layouts::{Flow, Layout};
+use crate::lifecycle::{Opening, inspect, is_loose};
 use crate::server::{Ctx, Str};
 use crate::table::{Entries, Table};
 
-pub enum Figure {
+enum Figure {
     Unknown,
     Line(Vec<u8>),
     Word(&'static str),
@@ -22,7 +22,7 @@ pub fn info(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let figures = inspect(ctx, &args[0], |header| {
         let header = header.ok_or(Error::Native("no such key"))?;
         if header.link.is_some() {
-            return layouts::describe(ctx, &args[0], header);
+            return describe_linked(ctx, &args[0], header);
         }
         let entries = header.auto(ctx, false)?.len()?;
         let (kind, table) = header.kind().zip(header.body.table()).ok_or(Error::WrongType)?;
@@ -51,6 +51,45 @@ pub fn info(ctx: &Ctx, args: &[Str]) -> Result<()> {
     Ok(())
 }
 
+/// `SHINFO` of a view or a migration. What would take a search of the keyspace is unknown.
+fn describe_linked(
+    ctx: &Ctx,
+    key: &Str,
+    header: &mut Header,
+) -> Result<Vec<(&'static str, Figure)>> {
+    let counts = Opening::new(ctx, key, &ctx.caller(), false).entries(header, |linked| {
+        let mut shards = 0;
+        let listed = linked.plain().map_or(Ok(()), |plain| plain.shards(|_, _| shards += 1));
+        match listed {
+            Err(Error::NotListed) => Ok(None),
+            listed => listed.and(linked.len()).map(|entries| Some((entries, shards))),
+        }
+    })?;
+    let (kind, link) = header.kind().zip(header.link.as_ref()).ok_or(Error::WrongType)?;
+    let own_shards = header.filled_shards().count() as u64;
+    let auto = || Figure::Word("AUTO");
+    let outside = match link.layout() {
+        Some(layout) => Figure::Line(layout.line()),
+        None if link.old().is_some_and(|old| old.is_sharded) => auto(),
+        None => Figure::Line(Layout::single(kind.native(), key).line()),
+    };
+    let (source, target) =
+        if link.flow == Flow::Outward { (auto(), outside) } else { (outside, auto()) };
+    let mut figures = vec![
+        ("kind", Figure::Word(kind.name())),
+        ("layout", source),
+        ("entries", counts.map_or(Figure::Unknown, |(entries, _)| Figure::Count(entries))),
+        (
+            "shards",
+            counts.map_or(Figure::Unknown, |(_, shards)| Figure::Count(shards + own_shards)),
+        ),
+    ];
+    if link.flow != Flow::View {
+        figures.extend([("migrating-to", target), ("moved", Figure::Count(link.moved))]);
+    }
+    Ok(figures)
+}
+
 /// Asks the server about each shard.
 fn measure(
     ctx: &Ctx,
@@ -67,8 +106,7 @@ fn measure(
         let name = header.stem.shard(shard);
         bytes += memory(&name)?;
         fullest = entries.max(fullest);
-        loose +=
-            u64::from(ctx.call(c"OBJECT", &[b"ENCODING", &name])?.bytes() == Some(b"hashtable"));
+        loose += u64::from(is_loose(ctx, &name));
     }
     let per_entry = (bytes as f64 / table.len().max(1) as f64 * 100.0).round() / 100.0;
     Ok([
@@ -85,7 +123,8 @@ pub fn locate(ctx: &Ctx, args: &[Str]) -> Result<()> {
             return Ok(None);
         };
         if header.link.is_some() {
-            return layouts::locate(ctx, args, header);
+            return Opening::new(ctx, &args[0], &ctx.caller(), false)
+                .entries(header, |linked| linked.holder(&args[1], ctx.now()));
         }
         let found = header.auto(ctx, false)?.locate(&args[1])?;
         let live = found.filter(|(_, deadline)| !Deadline::has_passed(*deadline, ctx.now()));

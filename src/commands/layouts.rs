@@ -1,13 +1,9 @@
 //! Commands that take a layout.
 
-use super::info::Figure;
-use crate::codec::Bytes;
-use crate::collections::Header;
 use crate::error::{Error, Result};
-use crate::layouts::{Estimate, Estimator, Flow, Layout};
-use crate::lifecycle::{self, Budget, Job, Opening, settings};
+use crate::layouts::{Estimate, Estimator, Layout};
+use crate::lifecycle::{self, Budget, Job, settings};
 use crate::server::{Caller, Ctx, KeyKind, Str};
-use crate::table::Entries;
 
 fn layout(words: &[Str], key: Option<&[u8]>) -> Result<Option<Layout>> {
     Layout::parse(&words.iter().map(|word| &**word).collect::<Vec<_>>(), key)
@@ -22,47 +18,6 @@ pub fn attach(ctx: &Ctx, args: &[Str]) -> Result<()> {
 
 pub fn migrate(ctx: &Ctx, args: &[Str]) -> Result<()> {
     lifecycle::migrate(ctx, &args[0], layout(&args[1..], Some(&args[0]))?)
-}
-
-/// `SHINFO` of a view or a migration. What would take a search of the keyspace is unknown.
-pub fn describe(ctx: &Ctx, key: &Str, header: &mut Header) -> Result<Vec<(&'static str, Figure)>> {
-    let counts = Opening::new(ctx, key, &ctx.caller(), false).entries(header, |linked| {
-        let mut shards = 0;
-        let listed = linked.plain().map_or(Ok(()), |plain| plain.shards(|_, _| shards += 1));
-        match listed {
-            Err(Error::NotListed) => Ok(None),
-            listed => listed.and(linked.len()).map(|entries| Some((entries, shards))),
-        }
-    })?;
-    let (kind, link) = header.kind().zip(header.link.as_ref()).ok_or(Error::WrongType)?;
-    let own_shards = header.filled_shards().count() as u64;
-    let auto = || Figure::Word("AUTO");
-    let outside = match link.layout() {
-        Some(layout) => Figure::Line(layout.line()),
-        None if link.old().is_some_and(|old| old.is_sharded) => auto(),
-        None => Figure::Line(Layout::single(kind.native(), key).line()),
-    };
-    let (source, target) =
-        if link.flow == Flow::Outward { (auto(), outside) } else { (outside, auto()) };
-    let mut figures = vec![
-        ("kind", Figure::Word(kind.name())),
-        ("layout", source),
-        ("entries", counts.map_or(Figure::Unknown, |(entries, _)| Figure::Count(entries))),
-        (
-            "shards",
-            counts.map_or(Figure::Unknown, |(_, shards)| Figure::Count(shards + own_shards)),
-        ),
-    ];
-    if link.flow != Flow::View {
-        figures.extend([("migrating-to", target), ("moved", Figure::Count(link.moved))]);
-    }
-    Ok(figures)
-}
-
-/// `SHLOCATE` on a view or a migration.
-pub fn locate(ctx: &Ctx, args: &[Str], header: &mut Header) -> Result<Option<Bytes>> {
-    Opening::new(ctx, &args[0], &ctx.caller(), false)
-        .entries(header, |linked| linked.holder(&args[1], ctx.now()))
 }
 
 struct Estimation(Estimator, Caller);

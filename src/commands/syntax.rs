@@ -16,13 +16,11 @@ pub fn parse(syntax: &'static str) -> Vec<Argument> {
     sequence(&mut words.filter(|word| !word.is_empty()).peekable())
 }
 
-type Words<I> = Peekable<I>;
-
 fn is_name(word: &str) -> bool {
     word.starts_with(|first: char| first.is_ascii_lowercase())
 }
 
-fn sequence(words: &mut Words<impl Iterator<Item = &'static str>>) -> Vec<Argument> {
+fn sequence(words: &mut Peekable<impl Iterator<Item = &'static str>>) -> Vec<Argument> {
     let mut arguments = Vec::new();
     while let Some(word) = words.next_if(|word| !["|", "]", ">"].contains(word)) {
         let mut argument = match word {
@@ -40,7 +38,7 @@ fn sequence(words: &mut Words<impl Iterator<Item = &'static str>>) -> Vec<Argume
 }
 
 /// Parses up to and including the closing bracket.
-fn group(words: &mut Words<impl Iterator<Item = &'static str>>) -> Argument {
+fn group(words: &mut Peekable<impl Iterator<Item = &'static str>>) -> Argument {
     let mut choices = vec![join(ArgumentKind::Block, sequence(words))];
     while words.next() == Some("|") {
         choices.push(join(ArgumentKind::Block, sequence(words)));

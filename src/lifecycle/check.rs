@@ -228,7 +228,7 @@ fn verify(ctx: &Ctx, header: &mut Header, shard: ShardId) -> Result<Option<Fault
         .or_else(|| (shard.series != Series::Wide && is_loose(ctx, &name)).then_some(Fault::Loose)))
 }
 
-pub(super) fn is_loose(ctx: &Ctx, shard: &[u8]) -> bool {
+pub fn is_loose(ctx: &Ctx, shard: &[u8]) -> bool {
     let encoding = ctx.call(c"OBJECT", &[b"ENCODING", shard]);
     encoding.is_ok_and(|reply| reply.bytes().is_some_and(|name| name == b"hashtable"))
 }

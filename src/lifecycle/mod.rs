@@ -37,7 +37,7 @@ mod warmth;
 pub use access::{Effects, inspect, modify};
 pub use attach::attach;
 pub use budget::Budget;
-pub use check::check;
+pub use check::{check, is_loose};
 pub use collection::Collection;
 pub use entries::{check_kind, read, write};
 pub use hooks::Hooks;

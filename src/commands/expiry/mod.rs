@@ -1,20 +1,18 @@
 //! Commands on the deadlines of entries.
-//!
-//! Replicas and the log get absolute deadlines for the fields that changed, or their deletion if
-//! the deadline had passed.
 
+mod change;
 mod grammar;
 
 pub use grammar::Clock;
 
 use super::hash::{CREATING, EXISTING, Values};
-use crate::codec::Deadline;
 use crate::codec::number::decimal;
 use crate::collections::Kind;
 use crate::error::Result;
-use crate::lifecycle::{Effects, check_kind, read, write};
+use crate::lifecycle::{check_kind, read, write};
 use crate::server::{Ctx, EventClass, Str};
-use crate::table::{EntriesMut, Feature, Item};
+use crate::table::{Feature, Item};
+use change::{Change, deadline_at};
 use grammar::{Lifetime, Options};
 
 const NO_FIELD: i64 = -2;
@@ -25,88 +23,32 @@ fn after_type_check<T>(ctx: &Ctx, key: &Str, parsed: Result<T>) -> Result<T> {
     parsed.or_else(|error| check_kind(ctx, key, Kind::Hash).and(Err(error)))
 }
 
-/// The deadline at `time`, or `None` if that has come. On replay, none has.
-fn deadline_at(ctx: &Ctx, time: u64) -> Option<Deadline> {
-    Deadline::new(time).filter(|_| time > ctx.now() || ctx.is_replay())
-}
-
-/// One change to the deadlines of several entries.
-#[derive(Clone, Copy)]
-enum Change {
-    Persist,
-    Expire(Deadline),
-    Delete,
-}
-
-impl Change {
-    fn until(ctx: &Ctx, time: u64) -> Self {
-        deadline_at(ctx, time).map_or(Self::Delete, Self::Expire)
-    }
-
-    /// Says whether there was anything to change.
-    fn apply(self, hash: &mut dyn EntriesMut, field: &[u8], item: &Item) -> Result<bool> {
-        match self {
-            Self::Persist if item.deadline.is_none() => return Ok(false),
-            Self::Persist => hash.put(field, &item.value, None)?,
-            Self::Expire(deadline) => hash.put(field, &item.value, Some(deadline))?,
-            Self::Delete => hash.remove(field)?,
-        };
-        Ok(true)
-    }
-
-    fn finish(self, changed: &[&[u8]], effects: &mut Effects) {
-        if changed.is_empty() {
-            return;
-        }
-        let count = decimal(changed.len());
-        let fields = [b"FIELDS", &*count].into_iter().chain(changed.iter().copied());
-        let event = match self {
-            Self::Persist => {
-                effects.replicate_as(c"SHPERSIST", fields);
-                c"hpersist"
-            }
-            Self::Expire(deadline) => {
-                effects.replicate_as(
-                    c"SHPEXPIREAT",
-                    [&*decimal(deadline.get())].into_iter().chain(fields),
-                );
-                c"hexpire"
-            }
-            Self::Delete => {
-                effects.replicate_as(c"SHDEL", changed);
-                c"hdel"
+/// Changes the fields that `allows` lets through, and replies with a code for each.
+fn reply_codes(
+    ctx: &Ctx,
+    key: &Str,
+    fields: &[Str],
+    change: Change,
+    allows: impl Fn(&Item) -> bool,
+) -> Result<()> {
+    let codes: Vec<_> = write(ctx, key, EXISTING, fields.iter(), |hash, effects| {
+        hash.supports(Feature::Deadlines)?;
+        let mut changed = Vec::new();
+        let mut change_one = |field| match hash.get(field)? {
+            None => Ok(NO_FIELD),
+            Some(item) if !allows(&item) => Ok(0),
+            Some(item) if !change.apply(hash, field, &item)? => Ok(NO_DEADLINE),
+            Some(_) => {
+                changed.push(field);
+                Ok(if matches!(change, Change::Delete) { 2 } else { 1 })
             }
         };
-        effects.changed(EventClass::Hash, event);
-    }
-
-    /// Changes the fields that `allows` lets through, and replies with a code for each.
-    fn reply_codes(
-        self,
-        ctx: &Ctx,
-        key: &Str,
-        fields: &[Str],
-        allows: impl Fn(&Item) -> bool,
-    ) -> Result<()> {
-        let codes: Vec<_> = write(ctx, key, EXISTING, fields.iter(), |hash, effects| {
-            hash.supports(Feature::Deadlines)?;
-            let mut changed = Vec::new();
-            let mut change_one = |field| match hash.get(field)? {
-                None => Ok(NO_FIELD),
-                Some(item) if !allows(&item) => Ok(0),
-                Some(item) if !self.apply(hash, field, &item)? => Ok(NO_DEADLINE),
-                Some(_) => {
-                    changed.push(field);
-                    Ok(if matches!(self, Self::Delete) { 2 } else { 1 })
-                }
-            };
-            let codes = fields.iter().map(|field| change_one(field)).collect::<Result<_>>()?;
-            self.finish(&changed, effects);
-            Ok(codes)
-        })?;
-        ctx.reply_integers(codes.into_iter());
-        Ok(())
-    }
+        let codes = fields.iter().map(|field| change_one(field)).collect::<Result<_>>()?;
+        change.finish(&changed, effects);
+        Ok(codes)
+    })?;
+    ctx.reply_integers(codes.into_iter());
+    Ok(())
 }
 
 /// Replies with the fields' values, and makes the change to each.
@@ -139,12 +81,12 @@ pub fn expire(ctx: &Ctx, args: &[Str], clock: Clock, command: &'static str) -> R
     let (time, (condition, fields)) = after_type_check(ctx, &args[0], parse())?;
     let allows =
         |item: &Item| condition.is_none_or(|condition| condition.allows(item.deadline, time));
-    Change::until(ctx, time).reply_codes(ctx, &args[0], fields, allows)
+    reply_codes(ctx, &args[0], fields, Change::until(ctx, time), allows)
 }
 
 pub fn persist(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let fields = after_type_check(ctx, &args[0], grammar::only_fields(&args[1..]))?;
-    Change::Persist.reply_codes(ctx, &args[0], fields, |_| true)
+    reply_codes(ctx, &args[0], fields, Change::Persist, |_| true)
 }
 
 pub fn time_left(ctx: &Ctx, args: &[Str], clock: Clock) -> Result<()> {
