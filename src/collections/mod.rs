@@ -8,5 +8,5 @@ mod unexpired;
 
 pub use header::{Body, FORMAT_VERSION, Header, Kind, Secret};
 pub use sample::Sample;
-pub use sorted_set::{Addition, Merged, Native, Ranking, RankingJournal, SortedSet};
+pub use sorted_set::{Addition, Merged, Native, Ranking, RankingJournal, RankingSample, SortedSet};
 pub use unexpired::Unexpired;

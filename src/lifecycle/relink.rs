@@ -8,7 +8,7 @@ use crate::collections::{Body, Header, SortedSet};
 use crate::error::{Error, Quoted, Result};
 use crate::ranges::Walk;
 use crate::server::{Ctx, Str};
-use crate::table::{Fault, Stem};
+use crate::table::Stem;
 
 /// A repair that was interrupted may have to be finished before a whole one can start.
 const MOST_REPAIRS: u8 = 2;
@@ -33,7 +33,7 @@ impl RangeCheck {
         let Ok((set, stem)) = sorted_set(header) else {
             return Ok(true);
         };
-        let mut mended = Vec::new();
+        let mut restarts = false;
         while !self.is_walked {
             let Some(rank) = set.ranges.next_span(&mut self.walk) else {
                 self.is_walked = true;
@@ -45,8 +45,8 @@ impl RangeCheck {
             if let Some(finding) = verify(ctx, set, stem, rank) {
                 findings.push(finding);
                 if effects.is_some() {
-                    set.mend(ctx, stem, rank);
-                    mended.push(decimal(rank));
+                    set.start_repair();
+                    restarts = true;
                 }
             }
             if budget.is_spent() {
@@ -61,15 +61,19 @@ impl RangeCheck {
         while self.is_walked && self.has_more(set) && (taken == 0 || !budget.is_spent()) {
             match set.continue_repair(ctx, stem) {
                 Ok(()) => taken += 1,
-                Err(error) if taken == 0 && mended.is_empty() => return Err(error),
+                Err(error) if taken == 0 && !restarts => return Err(error),
                 // What is done must be replicated first; the next slice meets the error again.
                 Err(_) => break,
             }
             self.repairs_done += u8::from(set.repair.is_none());
         }
-        if taken > 0 || !mended.is_empty() {
-            let step = [Bytes::from_slice(steps::RELINK.to_bytes()), decimal(taken)];
-            effects.replicate_as(steps::COMMAND, step.iter().chain(&mended));
+        if taken > 0 || restarts {
+            let step = [
+                Bytes::from_slice(steps::RELINK.to_bytes()),
+                decimal(taken),
+                decimal(u8::from(restarts)),
+            ];
+            effects.replicate_as(steps::COMMAND, step);
             check::announce(effects);
         }
         Ok(self.is_walked && !self.has_more(set))
@@ -89,19 +93,16 @@ fn sorted_set(header: &mut Header) -> Result<(&mut SortedSet, &Stem)> {
 
 fn verify(ctx: &Ctx, set: &mut SortedSet, stem: &Stem, rank: u64) -> Option<String> {
     let audit = set.audit(ctx, stem, rank)?;
-    let name = stem.shard(audit.shard);
-    let is_loose = || !audit.is_oversized && check::is_loose(ctx, &name);
-    let fault = audit.fault.or_else(|| is_loose().then_some(Fault::Loose))?;
-    Some(format!("shard {} {fault}", Quoted::new(&name)))
+    Some(format!("shard {} {}", Quoted::new(&stem.shard(audit.shard)), audit.fault?))
 }
 
-/// Repeats a primary's slice: mends the spans at `ranks`, then takes `steps` steps of a repair.
-pub(super) fn replay(ctx: &Ctx, key: &Str, steps: &[u8], ranks: &[Str]) -> Result<()> {
+/// Repeats a primary's slice: starts a repair anew unless `restarts` is 0, then takes `steps` of it.
+pub(super) fn replay(ctx: &Ctx, key: &Str, steps: &[u8], restarts: &[u8]) -> Result<()> {
     let parse = |text: &[u8]| number::parse(text).map(i64::unsigned_abs).ok_or(Error::Syntax);
     modify(ctx, key, None, |header, effects| {
         let (set, stem) = sorted_set(header.ok_or(Error::WrongType)?)?;
-        for rank in ranks {
-            set.mend(ctx, stem, parse(rank)?);
+        if parse(restarts)? != 0 {
+            set.start_repair();
         }
         (0..parse(steps)?).try_for_each(|_| set.continue_repair(ctx, stem))?;
         check::announce(effects);

@@ -6,7 +6,7 @@
 //! | `LIMITS limits` | the collection follows these limits from now on |
 //! | `RECLAIM now shard…` | these shards drop the entries that had expired by `now` |
 //! | `EDIT link change…` | a view or migration has this link, and its table takes these changes |
-//! | `RELINK steps rank…` | a sorted set mends the range shards at these ranks, then goes on with its repair |
+//! | `RELINK steps restarts` | a sorted set goes on with its repair, or with 1 starts it anew |
 //! | `LOST` | `key` names a shard that was evicted |
 //! | `MEND shard…` | these shards keep what is sound in them, and are counted anew |
 //! | `COPYAS secret` | the identity of the copy that the next `COPY` makes under `key` |
@@ -74,7 +74,7 @@ pub fn apply(ctx: &Ctx, key: &Str, step: &[u8], arguments: &[Str]) -> Result<()>
         [now, shards @ ..] if is(RECLAIM) => return reclaim(ctx, key, now, shards),
         [link, changes @ ..] if is(EDIT) => return edit::replay(ctx, key, link, changes),
         shards if is(MEND) => return mend(ctx, key, shards),
-        [steps, ranks @ ..] if is(RELINK) => return relink::replay(ctx, key, steps, ranks),
+        [steps, restarts] if is(RELINK) => return relink::replay(ctx, key, steps, restarts),
         [] if is(LOST) => {
             // Redis 7.0 logs the shard's own deletion apart, so a log may end between the two.
             if eviction::write_off(ctx, key).is_some() {

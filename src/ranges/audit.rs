@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::Ranges;
-use super::page::Pages;
-use super::rebuild::{Rebuild, ordered_records};
+use super::pager::Pager;
+use super::rebuild::{Rebuild, are_ordered};
 use super::record::{Members, Point, Record};
-use super::shard::{Shards, shard_id};
-use super::span::Bound;
+use super::shard::shard_id;
+use super::span::{Bound, Span};
 use crate::error::Error;
 use crate::server::Store;
 use crate::table::{Fault, ShardId};
@@ -22,13 +22,11 @@ pub struct Audit {
     /// Empty unless all of its pages are sound.
     pub members: Members,
     pub fault: Option<Fault>,
-    /// It holds one member that is too long for a compact shard.
-    pub is_oversized: bool,
 }
 
 impl Default for Walk {
     fn default() -> Self {
-        Self(Some(Bound::lowest()))
+        Self(Some(Bound { score: f64::NEG_INFINITY, member: Box::default() }))
     }
 }
 
@@ -41,28 +39,28 @@ impl Ranges {
     }
 
     /// Reads the span that holds `rank`, trusting nothing in its shard.
-    pub fn audit(&self, shards: Shards<impl Store>, rank: u64) -> Option<Audit> {
+    pub fn audit(&self, pager: &mut Pager<impl Store>, rank: u64) -> Option<Audit> {
         let located = self.tree.at(rank)?;
         let span = located.span;
-        let (mut content, mut members) = (Pages::default(), Members::default());
-        let fields = shards.open(span.shard, span.shape, false).map(|shard| shard.fields());
-        let loaded = self.load_span(shards, span, &mut content);
-        let records = ordered_records(&[located], &content).filter(|_| loaded.is_ok());
-        for record in records.iter().flatten() {
-            record.with_point(|point| members.push(point));
-        }
-        let pieces: usize = span.pages.iter().map(|&page| span.shape.pieces(page)).sum();
-        let fault = match (fields, loaded) {
-            (Err(_), _) => Some(Fault::WrongType),
-            (_, Err(Error::MissingShard(_))) => Some(Fault::Missing(span.len() as u32)),
-            (Ok(fields), _) => (records.is_none() || fields != pieces).then_some(Fault::Unsound),
-        };
+        let mut members = Members::default();
+        let fault = pager.shard(span).map_or(Some(Fault::WrongType), |shard| {
+            let read = shard.read(span, |pages| {
+                let mut records = Vec::new();
+                span.decode(pages, &mut records).filter(|()| are_ordered(&[located], &records))?;
+                records.into_iter().for_each(|record| members.push_record(record));
+                Some(())
+            });
+            match read {
+                Ok(()) if shard.is_padded(span) && is_fenced(span, &members) => None,
+                Err(Error::MissingShard(_)) => Some(Fault::Missing(span.len() as u32)),
+                _ => Some(Fault::Unsound),
+            }
+        });
         Some(Audit {
             shard: shard_id(span.shard),
             ranks: located.start..located.end(),
             members,
             fault,
-            is_oversized: span.shape.is_oversized(span.pages[0]),
         })
     }
 
@@ -70,7 +68,7 @@ impl Ranges {
     /// rank that follows them.
     pub fn rewrite(
         &mut self,
-        shards: Shards<impl Store>,
+        pager: &mut Pager<impl Store>,
         audit: &Audit,
         keeps: impl FnMut(&Point) -> bool,
     ) -> u64 {
@@ -78,9 +76,18 @@ impl Ranges {
         let records: Vec<Record> = audit.members.iter().filter(keeps).map(Record::from).collect();
         if let Some(located) = self.tree.at(start) {
             let rebuild = Rebuild::of_span(located.span, &records, self.shape);
-            self.replace(shards, start, &rebuild);
-            self.open_lowest_bound();
+            pager.close();
+            self.replace(pager.shards, start, &rebuild);
         }
         start + records.len() as u64
     }
+}
+
+/// Whether each fence lies between the members on its two sides.
+fn is_fenced(span: &Span, members: &Members) -> bool {
+    let fence = |rank| span.lower.fence(members.get(rank));
+    (1..span.pages.len()).all(|page| {
+        let rank = span.members_before(page) as usize;
+        (fence(rank - 1)..=fence(rank)).contains(&span.pages[page].fence)
+    })
 }

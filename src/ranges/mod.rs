@@ -1,15 +1,18 @@
 //! The order of a sorted set: (score, member) records in pages, pages in range shards, and a
 //! counted tree of the shards' lower bounds in the header.
 //!
-//! The header knows how many records each page holds, so a rank leads straight to one page. A
-//! point leads to one shard, whose pages are then searched.
+//! The header knows how many records each page holds, so a rank leads straight to one page. It has
+//! a fence for each page too, so a point mostly does.
 
 mod audit;
-mod cut;
 mod edit;
+mod fence;
 mod format;
 mod numbers;
 mod page;
+mod pager;
+mod pages;
+mod patch;
 mod read;
 mod rebuild;
 mod record;
@@ -20,14 +23,13 @@ mod splice;
 #[cfg(test)]
 mod tests;
 mod tree;
-mod trim;
 
 pub use audit::{Audit, Walk};
-pub use cut::{Cut, Side};
 pub use edit::Edit;
 pub use page::integral;
+pub use pager::Pager;
+pub use read::{Cut, partition_point};
 pub use record::{Members, Point};
-pub use shard::Shards;
 
 use crate::table::{Limits, ShardId};
 use numbers::Numbers;
@@ -37,8 +39,7 @@ use tree::{Located, Tree};
 
 #[derive(Clone, Debug)]
 pub struct Ranges {
-    /// The limits for shards that are made from now on, and their shape. Neither is stored here.
-    limits: Limits,
+    /// It follows from the table's limits, and is not stored here.
     shape: Shape,
     tree: Tree,
     numbers: Numbers,
@@ -47,15 +48,13 @@ pub struct Ranges {
 impl Ranges {
     pub fn new(limits: Limits) -> Self {
         let (tree, numbers) = Default::default();
-        Self { limits, shape: Shape::new(limits), tree, numbers }
+        Self { shape: Shape::new(limits), tree, numbers }
     }
 
-    /// A shard that was made under other limits is rebuilt at its next write.
+    /// New limits apply to a shard when it next grows or shrinks.
     #[inline]
     pub fn follow(&mut self, limits: Limits) {
-        if limits != self.limits {
-            (self.limits, self.shape) = (limits, Shape::new(limits));
-        }
+        self.shape.follow(limits);
     }
 
     pub fn len(&self) -> u64 {

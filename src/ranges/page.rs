@@ -11,22 +11,19 @@
 //! Form 0 repeats any score. The low half is 0 to 8 for a canonical decimal in that many bytes, 9
 //! for a length and plain bytes, 10 for a length and packed bytes. Numbers are little-endian.
 
-use std::ops::Range;
-
 use smallvec::SmallVec;
 
 use super::record::{Member, Record};
-use super::shape::Shape;
-use super::span::Page;
 use crate::codec::wire::{Reader, write_varint};
-use crate::codec::{self, number, pack};
+use crate::codec::{self, number};
 
 const INTEGER: u8 = 7;
 const FLOAT: u8 = 15;
 const PLAIN: u8 = 9;
 const PACKED: u8 = 10;
 
-pub type Bytes = SmallVec<[u8; 96]>;
+/// Room on the stack for the two pages that a new score changes.
+pub type Bytes = SmallVec<[u8; 512]>;
 
 /// A place in a page, between two records.
 #[derive(Clone, Copy, Default)]
@@ -36,23 +33,6 @@ pub struct Mark {
     pub offset: usize,
     /// The score of the record before it.
     pub score: f64,
-}
-
-/// How full to make new pages and shards.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fill {
-    /// Leave room everywhere: members arrive in no particular order.
-    Even,
-    /// Fill each before starting the next: members arrive at the end, or are leaving.
-    Tight,
-}
-
-/// Encoded pages that have no slots yet.
-#[derive(Default)]
-pub struct Pages {
-    bytes: Bytes,
-    /// Each page's record count, and where it ends in `bytes`.
-    ends: SmallVec<[(u8, usize); 2]>,
 }
 
 /// The score as an integer, if it is one whose sums and differences are exact. Negative zero is not.
@@ -71,18 +51,14 @@ pub fn decode<'a>(bytes: &'a [u8], count: usize, out: &mut Vec<Record<'a>>) -> O
     (mark.offset == bytes.len()).then_some(())
 }
 
-/// The page without the records of popped members.
-pub fn members_only(stored: &[u8], page: Page) -> Option<Bytes> {
-    let (mut mark, mut out) = (Mark::default(), Bytes::new());
-    (0..page.gone_before).try_for_each(|_| mark.step(stored).map(drop))?;
-    encode(&mut out, 0.0, &mark.step(stored)?);
-    let second = mark.offset;
-    (1..page.count).try_for_each(|_| mark.step(stored).map(drop))?;
-    out.extend_from_slice(&stored[second..mark.offset]);
-    Some(out)
-}
-
 impl Mark {
+    /// The place after the first `records` of `page`.
+    #[inline]
+    pub fn after(page: &[u8], records: u8) -> Option<Self> {
+        let mut mark = Self::default();
+        (0..records).try_for_each(|_| mark.step(page).map(drop)).map(|()| mark)
+    }
+
     /// Reads the record after the mark, and moves past it. `None` if there is no sound one.
     #[inline(always)]
     pub fn step<'a>(&mut self, page: &'a [u8]) -> Option<Record<'a>> {
@@ -114,113 +90,51 @@ impl Mark {
     }
 }
 
-impl Pages {
-    pub fn len(&self) -> usize {
-        self.ends.len()
-    }
-
-    pub fn get(&self, index: usize, slot: u8) -> (Page, &[u8]) {
-        let (count, end) = self.ends[index];
-        let bytes = &self.bytes[self.start_of(index)..end];
-        (Page::new(slot, count, bytes.len()), bytes)
-    }
-
-    pub fn push(&mut self, count: u8, bytes: &[u8]) {
-        self.bytes.extend_from_slice(bytes);
-        self.ends.push((count, self.bytes.len()));
-    }
-
-    /// Adds pages that hold `records`, and returns their indexes.
-    pub fn write(&mut self, records: &[Record], shape: Shape, fill: Fill) -> Range<usize> {
-        let first = self.len();
-        self.write_up_to(records, shape, usize::MAX);
-        let needed = self.len() - first;
-        if needed > 1 && fill == Fill::Even {
-            self.bytes.truncate(self.start_of(first));
-            self.ends.truncate(first);
-            self.write_up_to(records, shape, records.len().div_ceil(needed + needed / 4));
-        }
-        first..self.len()
-    }
-
-    fn write_up_to(&mut self, mut records: &[Record], shape: Shape, most: usize) {
-        while !records.is_empty() {
-            let start = self.bytes.len();
-            let (mut count, mut last) = (0, 0.0);
-            for record in records.iter().take(most) {
-                let end = self.bytes.len();
-                encode(&mut self.bytes, last, record);
-                if count > 0 && !shape.takes(count, end - start, self.bytes.len() - end) {
-                    self.bytes.truncate(end);
-                    break;
-                }
-                (count, last) = (count + 1, record.score);
-            }
-            self.ends.push((count as u8, self.bytes.len()));
-            records = &records[count..];
-        }
-    }
-
-    fn start_of(&self, index: usize) -> usize {
-        index.checked_sub(1).map_or(0, |before| self.ends[before].1)
-    }
-}
-
+/// Appends `record`, which follows one with the score `last`.
 #[inline]
 pub fn encode(out: &mut Bytes, last: f64, record: &Record) {
-    let head = out.len();
-    out.push(0);
-    let score_form = encode_score(out, last, record.score);
-    out[head] = score_form << 4 | encode_member(out, record.member);
+    let mut packed = codec::Bytes::new();
+    let (member_form, number, text) = match record.member.shortest(&mut packed) {
+        Member::Number(number) => (byte_len(number), number, None),
+        Member::Plain(text) | Member::Fresh(text) => (PLAIN, 0, Some(text)),
+        Member::Packed(text) => (PACKED, 0, Some(text)),
+    };
+    let (score_form, step) = score_step(last, record.score);
+    let score_len =
+        usize::from(if score_form > INTEGER { score_form - INTEGER } else { score_form });
+    let mut start = [0; 17];
+    start[0] = score_form << 4 | member_form;
+    start[1..9].copy_from_slice(&step.to_le_bytes());
+    start[1 + score_len..][..8].copy_from_slice(&number.to_le_bytes());
+    out.extend_from_slice(&start[..1 + score_len + usize::from(byte_len(number))]);
+    if let Some(text) = text {
+        write_varint(text.len() as u64, out);
+        out.extend_from_slice(text);
+    }
 }
 
-fn encode_score(out: &mut Bytes, last: f64, score: f64) -> u8 {
+/// The form of `score`, and the number that goes with it.
+#[inline]
+fn score_step(last: f64, score: f64) -> (u8, u64) {
     let step = score.to_bits().wrapping_sub(last.to_bits()) as i64;
     if step == 0 {
-        return 0;
+        return (0, 0);
     }
     if let (Some(from), Some(to)) = (integral(last), integral(score))
         && from < to
     {
-        return put(out, to.abs_diff(from));
+        return (byte_len(to.abs_diff(from)), to.abs_diff(from));
     }
-    let folded = number::zigzag(step);
-    if folded < 1 << 56 {
-        return INTEGER + put(out, folded);
-    }
-    out.extend_from_slice(&score.to_le_bytes());
-    FLOAT
-}
-
-fn encode_member(out: &mut Bytes, member: Member) -> u8 {
-    let (form, bytes) = match member {
-        Member::Number(number) => return put(out, number),
-        Member::Plain(bytes) => (PLAIN, bytes),
-        Member::Packed(bytes) => (PACKED, bytes),
-        Member::Fresh(bytes) => return encode_fresh(out, bytes),
-    };
-    write_varint(bytes.len() as u64, out);
-    out.extend_from_slice(bytes);
-    form
-}
-
-fn encode_fresh(out: &mut Bytes, bytes: &[u8]) -> u8 {
-    if let Some((false, number)) = number::parse_signed(bytes) {
-        return put(out, number);
-    }
-    match pack::pack(bytes, &mut codec::Bytes::new()) {
-        packed if packed.len() < bytes.len() => encode_member(out, Member::Packed(packed)),
-        _ => encode_member(out, Member::Plain(bytes)),
+    match number::zigzag(step) {
+        folded if folded < 1 << 56 => (INTEGER + byte_len(folded), folded),
+        _ => (FLOAT, score.to_bits()),
     }
 }
 
-/// Appends `number` without its high zero bytes, and returns how many that is.
+/// The bytes of `number` without its high zeroes.
 #[inline]
-fn put(out: &mut Bytes, number: u64) -> u8 {
-    let spare = number.leading_zeros() as usize / 8;
-    out.extend_from_slice(&number.to_le_bytes());
-    out.truncate(out.len() - spare);
-    8 - spare as u8
+fn byte_len(number: u64) -> u8 {
+    8 - number.leading_zeros() as u8 / 8
 }
 
 #[inline(always)]

@@ -1,18 +1,36 @@
 //! Reads: the rank of a point or a cut, and the members at a run of ranks.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::Ranges;
-use super::cut::Cut;
-use super::page::{Bytes, Mark};
+use super::page::Mark;
+use super::pager::Pager;
 use super::record::{Members, Point, Probe, Record};
-use super::shard::{Shard, Shards};
+use super::span::Span;
 use super::tree::Located;
 use crate::error::Result;
 use crate::server::Store;
 
+/// A place between two members.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cut<'a> {
+    Start,
+    End,
+    /// Before every member with this score, or after every one.
+    Score {
+        score: f64,
+        after: bool,
+    },
+    /// Before this member or after it. Meant for sets whose members are in the order of their bytes.
+    Member {
+        member: &'a [u8],
+        after: bool,
+    },
+}
+
 /// Where a point lies, or would lie, in a span.
-pub(super) struct Place {
+pub struct Place {
     pub page: usize,
     /// After the records of that page that sort before the point.
     pub mark: Mark,
@@ -21,58 +39,52 @@ pub(super) struct Place {
 
 impl Ranges {
     /// The rank of a member that is known to be there with this score.
-    pub fn rank(&self, shards: Shards<impl Store>, point: Point) -> Result<u64> {
-        match self.position(shards, point)? {
+    pub fn rank(&self, pager: &mut Pager<impl Store>, point: Point) -> Result<u64> {
+        match self.position(pager, point)? {
             (rank, true) => Ok(rank),
-            _ => Err(shards.damaged(self.tree.find(point).map_or(0, |it| it.span.shard))),
+            _ => Err(pager.shards.damaged(self.tree.find(point).map_or(0, |it| it.span.shard))),
         }
     }
 
     /// How many members sort before `cut`.
-    pub fn count_before(&self, shards: Shards<impl Store>, cut: Cut) -> Result<u64> {
+    pub fn count_before(&self, pager: &mut Pager<impl Store>, cut: Cut) -> Result<u64> {
         let score = match cut {
             Cut::Start => return Ok(0),
             Cut::End => return Ok(self.len()),
-            Cut::Member { member, after } => return self.count_by_member(shards, member, after),
+            Cut::Member { member, after } => return self.count_by_member(pager, member, after),
             Cut::Score { score, after: false } if score == f64::NEG_INFINITY => return Ok(0),
             Cut::Score { score, after: true } if score == f64::INFINITY => return Ok(self.len()),
             Cut::Score { score, after: false } => score,
             Cut::Score { score, after: true } => score.next_up(),
         };
-        Ok(self.position(shards, Point { score, member: b"" })?.0)
+        // Empty, but with an address: `memcmp` is slow on the dangling pointer of `b""`.
+        Ok(self.position(pager, Point { score, member: &b"\0"[..0] })?.0)
     }
 
     /// Appends the members at `ranks` to `out`, in order.
     pub fn read(
         &self,
-        shards: Shards<impl Store>,
+        pager: &mut Pager<impl Store>,
         ranks: Range<u64>,
         out: &mut Members,
     ) -> Result<()> {
         // A header may claim any count, so little is reserved on its word.
         out.reserve(ranks.end.saturating_sub(ranks.start).min(4096) as usize);
-        self.visit(shards, ranks, |record| record.with_point(|point| out.push(point)))
+        self.visit(pager, ranks, |record| out.push_record(record))
     }
 
     fn visit(
         &self,
-        shards: Shards<impl Store>,
+        pager: &mut Pager<impl Store>,
         ranks: Range<u64>,
         mut visit: impl FnMut(Record),
     ) -> Result<()> {
-        let mut bytes = Bytes::new();
         for located in self.spans_over(ranks.clone()) {
-            let shard = shards.open(located.span.shard, located.span.shape, false)?;
             for (index, wanted) in pages_over(located, ranks.clone()) {
-                let page = located.span.pages[index];
-                shard.load(page, &mut bytes)?;
-                let mut mark = Mark::default();
-                for index in 0..wanted.end {
-                    let record = mark.step(&bytes).ok_or_else(|| shard.fault())?;
-                    if index >= wanted.start {
-                        visit(record);
-                    }
-                }
+                pager.read(located.span, index, |page| {
+                    let mut mark = Mark::after(page, wanted.start)?;
+                    wanted.into_iter().try_for_each(|_| mark.step(page).map(&mut visit))
+                })?;
             }
         }
         Ok(())
@@ -87,69 +99,63 @@ impl Ranges {
     }
 
     /// How many members sort before `point`, and whether it is a member itself.
-    pub fn position(&self, shards: Shards<impl Store>, point: Point) -> Result<(u64, bool)> {
+    pub fn position(&self, pager: &mut Pager<impl Store>, point: Point) -> Result<(u64, bool)> {
         let Some(located) = self.tree.find(point) else {
             return Ok((0, false));
         };
-        self.position_in(shards, located, point)
-    }
-
-    fn position_in(
-        &self,
-        shards: Shards<impl Store>,
-        located: Located,
-        point: Point,
-    ) -> Result<(u64, bool)> {
-        let shard = shards.open(located.span.shard, located.span.shape, false)?;
-        let place = search(&shard, located, point, 0, &mut Bytes::new())?;
-        let before = located.start + located.span.members_before(place.page);
-        Ok((before + u64::from(place.mark.records), place.found))
+        position_in(pager, located, point)
     }
 
     fn count_by_member(
         &self,
-        shards: Shards<impl Store>,
+        pager: &mut Pager<impl Store>,
         member: &[u8],
         after: bool,
     ) -> Result<u64> {
-        let Some(last) = self.len().checked_sub(1) else {
+        let Some(score) = self.tree.last_lower().map(|lower| lower.score) else {
             return Ok(0);
         };
         // Between two records of the score that the last span starts with, the place is certain.
-        let score = self.tree.last_score();
         let point = Point { score, member };
         if let Some(located) = self.tree.find(point)
+            && located.start > 0
             && located.span.lower.score == score
-            && located.next_score().is_some()
-            && let (rank, found) = self.position_in(shards, located, point)?
+            && !located.is_last()
+            && let (rank, found) = position_in(pager, located, point)?
             && (located.start + 1..located.end()).contains(&rank)
         {
             return Ok(rank + u64::from(found && after));
         }
         let mut scores = [0.0; 2];
-        for (score, rank) in scores.iter_mut().zip([0, last]) {
-            self.visit(shards, rank..rank + 1, |record| *score = record.score)?;
+        for (score, rank) in scores.iter_mut().zip([0, self.len() - 1]) {
+            self.visit(pager, rank..rank + 1, |record| *score = record.score)?;
         }
         let [score, highest] = scores;
         if score == highest {
-            let (rank, found) = self.position(shards, Point { score, member })?;
+            let (rank, found) = self.position(pager, Point { score, member })?;
             return Ok(rank + u64::from(found && after));
         }
         // Like the server, search as if the members were in order although the scores differ.
-        let (mut low, mut high) = (0, self.len());
-        while low < high {
-            let middle = low.midpoint(high);
-            self.visit(shards, middle..middle + 1, |record| {
-                let order = record.member.with_bytes(|bytes| bytes.cmp(member));
-                if order.is_lt() || (order.is_eq() && after) {
-                    low = middle + 1;
-                } else {
-                    high = middle;
-                }
+        partition_point(0..self.len(), |rank| {
+            let mut order = Ordering::Equal;
+            self.visit(pager, rank..rank + 1, |record| {
+                order = Probe::new(member).place(record.member)
             })?;
-        }
-        Ok(low)
+            Ok(order.is_lt() || (order.is_eq() && after))
+        })
     }
+}
+
+/// The first number in `range` for which `holds` does not.
+pub fn partition_point(
+    mut range: Range<u64>,
+    mut holds: impl FnMut(u64) -> Result<bool>,
+) -> Result<u64> {
+    while !range.is_empty() {
+        let middle = range.start.midpoint(range.end);
+        range = if holds(middle)? { middle + 1..range.end } else { range.start..middle };
+    }
+    Ok(range.start)
 }
 
 /// The index of each page of the span that holds any of `ranks`, and which of its records they are.
@@ -168,57 +174,52 @@ pub(super) fn pages_over(
     })
 }
 
-/// Finds `point` among the span's pages from `first` on, and leaves its page in `bytes`. A point
-/// between two pages is given to either, but always to the same one.
-pub(super) fn search<S: Store>(
-    shard: &Shard<S>,
+fn position_in(
+    pager: &mut Pager<impl Store>,
     located: Located,
     point: Point,
-    first: usize,
-    bytes: &mut Bytes,
-) -> Result<Place> {
-    let pages = &located.span.pages;
-    let probe = Probe::new(point);
-    let (mut low, mut high) = (first, pages.len());
-    let mut guess = guess_page(located, point).map(|page| page.max(first));
-    let mut index = guess.unwrap_or(low.midpoint(high));
+) -> Result<(u64, bool)> {
+    let span = located.span;
+    let place = pager.shard(span)?.read(span, |pages| search(span, pages, point, 0))?;
+    let before = located.start + located.span.members_before(place.page);
+    Ok((before + u64::from(place.mark.records), place.found))
+}
+
+/// Finds `point` in the bytes of a span's pages, from page `first` on. A point between two pages is
+/// given to either, but always to the same one. `None` if a page is unsound.
+pub(super) fn search(span: &Span, pages: &[u8], point: Point, first: usize) -> Option<Place> {
+    let Range { start: mut low, end: mut high } = span.pages_for(point, first);
     loop {
-        let page = pages[index];
-        shard.load(page, bytes)?;
-        let (mut mark, mut found) = (Mark::default(), false);
-        while mark.records < page.count {
-            let mut next = mark;
-            let order = probe.place(&next.step(bytes).ok_or_else(|| shard.fault())?);
-            if order.is_ge() {
-                found = order.is_eq();
-                break;
-            }
-            mark = next;
-        }
-        let neighbour = if mark.records == 0 && !found && index > low {
-            high = index;
-            index - 1
-        } else if mark.records == page.count && index + 1 < high {
-            low = index + 1;
-            low
+        let page = low.midpoint(high);
+        let count = span.pages[page].count;
+        let (mark, found) = search_page(span.page_in(pages, page), count, point)?;
+        if mark.records == 0 && !found && page > low {
+            high = page;
+        } else if mark.records == count && page + 1 < high {
+            low = page + 1;
         } else {
-            return Ok(Place { page: index, mark, found });
-        };
-        // A guess is seldom off by more than a page.
-        index = guess.take().map_or(low.midpoint(high), |_| neighbour);
+            return Some(Place { page, mark, found });
+        }
     }
 }
 
-/// The page that holds `point` if scores are spread evenly over the span. In the first span and
-/// the last, which have no second bound, it is the outermost page.
-fn guess_page(located: Located, point: Point) -> Option<usize> {
-    let span = located.span;
-    let Some(next) = located.next_score() else {
-        return Some(span.pages.len() - 1);
-    };
-    if located.start == 0 {
-        return Some(0);
+/// The mark after the records that sort before `point`, and whether the next is that point.
+#[inline]
+fn search_page(page: &[u8], count: u8, point: Point) -> Option<(Mark, bool)> {
+    let (mut mark, mut probe) = (Mark::default(), None);
+    while mark.records < count {
+        let mut next = mark;
+        let record = next.step(page)?;
+        if record.score > point.score {
+            break;
+        }
+        if record.score == point.score {
+            let order = probe.get_or_insert_with(|| Probe::new(point.member)).place(record.member);
+            if order.is_ge() {
+                return Some((mark, order.is_eq()));
+            }
+        }
+        mark = next;
     }
-    let share = (point.score - span.lower.score) / (next - span.lower.score);
-    (!share.is_nan()).then(|| span.page_at((share * span.len() as f64) as u64))
+    Some((mark, false))
 }

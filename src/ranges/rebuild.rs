@@ -5,13 +5,12 @@
 use std::ops::Range;
 
 use super::Ranges;
-use super::page::{self, Bytes, Fill, Pages};
+use super::pages::{Fill, Pages};
 use super::record::Record;
-use super::shape::{FULL, Shape};
+use super::shape::{FULL, Shape, is_sparse};
 use super::shard::Shards;
 use super::span::{Bound, Span};
 use super::tree::Located;
-use crate::error::Result;
 use crate::server::Store;
 
 /// The weight up to which shards are made by merging and even splitting. The rest is room to grow.
@@ -25,9 +24,9 @@ pub(super) struct Rebuild {
 }
 
 impl Rebuild {
-    /// The first spans of an empty sorted set.
+    /// The first spans of an empty sorted set. There is at least one record.
     pub fn first(records: &[Record], shape: Shape) -> Self {
-        Self::pack(0, Bound::lowest(), records, shape, Fill::Tight)
+        Self::pack(0, Bound::near(&records[0]), records, shape, Fill::Tight)
     }
 
     /// Replaces `span` with some of its own records.
@@ -35,18 +34,17 @@ impl Rebuild {
         Self::pack(1, span.lower.clone(), records, shape, Fill::Tight)
     }
 
-    /// Replaces the adjacent spans `old` with `content`. `None` if that is damaged: bounds are
-    /// drawn from these records, and a header with bounds out of order would not load again.
-    pub fn new(old: &[Located], content: &Pages, shape: Shape, fill: Fill) -> Option<Self> {
-        let records = ordered_records(old, content)?;
+    /// Replaces the adjacent spans `old` with `records`. `None` if those are out of order: bounds
+    /// are drawn from them, and a header with bounds out of order would not load again.
+    pub fn new(old: &[Located], records: &[Record], shape: Shape, fill: Fill) -> Option<Self> {
         let lower = old.first()?.span.lower.clone();
-        Some(Self::pack(old.len(), lower, &records, shape, fill))
+        are_ordered(old, records).then(|| Self::pack(old.len(), lower, records, shape, fill))
     }
 
     fn pack(replaces: usize, lower: Bound, records: &[Record], shape: Shape, fill: Fill) -> Self {
         let mut pages = Pages::default();
-        let all = pages.write(records, shape, fill);
-        let total: usize = all.clone().map(|it| shape.weight(pages.get(it, 0).0)).sum();
+        let all = pages.write(records, fill);
+        let total: usize = all.clone().map(|it| shape.weight(pages.get(it))).sum();
         let aim = match fill {
             Fill::Even => total.div_ceil(total.div_ceil(ROOMY).max(1)),
             Fill::Tight => FULL,
@@ -54,7 +52,7 @@ impl Rebuild {
         let mut spans: Vec<(Bound, Range<usize>)> = Vec::new();
         let (mut load, mut rank) = (0, 0);
         for index in all {
-            let page = pages.get(index, 0).0;
+            let page = pages.get(index);
             let weight = shape.weight(page);
             match spans.last_mut() {
                 None => spans.push((lower.clone(), 0..1)),
@@ -72,21 +70,13 @@ impl Rebuild {
     }
 }
 
-/// The records of `content`, if they are well formed, in order, and within the bounds of `spans`.
-pub(super) fn ordered_records<'a>(
-    spans: &[Located],
-    content: &'a Pages,
-) -> Option<Vec<Record<'a>>> {
-    let mut records = Vec::with_capacity(content.len() * 16);
-    for index in 0..content.len() {
-        let (page, bytes) = content.get(index, 0);
-        page::decode(bytes, page.count.into(), &mut records)?;
-    }
-    let (lowest, highest) = (spans.first()?, spans.last()?);
-    let sound = records.is_sorted_by(Record::precedes)
-        && (records.first()).is_none_or(|first| first.compare(lowest.span.lower.point()).is_ge())
-        && (records.last()).is_none_or(|last| last.with_point(|point| highest.reaches(point)));
-    sound.then_some(records)
+/// Whether `records` are in order, and within the bounds of the adjacent `spans`.
+pub(super) fn are_ordered(spans: &[Located], records: &[Record]) -> bool {
+    let (lowest, highest) = (spans[0], spans[spans.len() - 1]);
+    let is_above = |first: &Record| first.compare(lowest.span.lower.point()).is_ge();
+    records.is_sorted_by(Record::precedes)
+        && (lowest.start == 0 || records.first().is_none_or(is_above))
+        && records.last().is_none_or(|last| last.with_point(|point| highest.reaches(point)))
 }
 
 impl Ranges {
@@ -103,30 +93,12 @@ impl Ranges {
             self.numbers.release(number);
         }
         for (lower, run) in &rebuild.spans {
-            let number = self.numbers.take();
-            shards.delete(number);
-            let mut shard = shards.open(number, self.shape, true).expect("an absent key opens");
-            let pages = run.clone().zip(0..).map(|(index, slot)| {
-                let (page, bytes) = rebuild.pages.get(index, slot);
-                shard.store(page, bytes);
-                page
-            });
-            let span = Span {
-                lower: lower.clone(),
-                shard: number,
-                shape: self.shape,
-                pages: pages.collect(),
-            };
+            let pages = run.clone().map(|index| lower.fenced(&rebuild.pages, index)).collect();
+            let span = Span { lower: lower.clone(), shard: self.numbers.take(), pages };
+            shards.create(&span, rebuild.pages.bytes_of(run.clone()));
             let end = start + span.len();
             self.tree.insert(start, span);
             start = end;
-        }
-    }
-
-    /// Lets the first span take any point, after the one before it has gone.
-    pub(super) fn open_lowest_bound(&mut self) {
-        if self.tree.first_lower().is_some_and(|lower| *lower != Bound::lowest()) {
-            self.tree.modify(0, |span| span.lower = Bound::lowest());
         }
     }
 
@@ -135,7 +107,7 @@ impl Ranges {
     pub(super) fn tidy(&mut self, shards: Shards<impl Store>, rank: u64) {
         let shape = self.shape;
         if let Some(own) = self.tree.at(rank)
-            && shape.is_sparse(&own.span.pages)
+            && is_sparse(&own.span.pages)
             && let Some(rebuild) = self.repack(shards, &[own])
         {
             self.replace(shards, own.start, &rebuild);
@@ -159,25 +131,15 @@ impl Ranges {
     }
 
     fn repack(&self, shards: Shards<impl Store>, spans: &[Located]) -> Option<Rebuild> {
-        let mut content = Pages::default();
-        for located in spans {
-            self.load_span(shards, located.span, &mut content).ok()?;
-        }
-        Rebuild::new(spans, &content, self.shape, Fill::Tight)
-    }
-
-    pub(super) fn load_span(
-        &self,
-        shards: Shards<impl Store>,
-        span: &Span,
-        out: &mut Pages,
-    ) -> Result<()> {
-        let shard = shards.open(span.shard, span.shape, false)?;
-        let mut bytes = Bytes::new();
-        for &page in &span.pages {
-            shard.load(page, &mut bytes)?;
-            out.push(page.count, &bytes);
-        }
-        Ok(())
+        let copy = |Located { span, .. }: &Located| {
+            shards.open(span.shard, false)?.read(span, |pages| Some(pages.to_vec()))
+        };
+        let copies: Vec<_> = spans.iter().map(copy).collect::<Result<_, _>>().ok()?;
+        let mut records = Vec::new();
+        spans
+            .iter()
+            .zip(&copies)
+            .try_for_each(|(it, pages)| it.span.decode(pages, &mut records))?;
+        Rebuild::new(spans, &records, self.shape, Fill::Tight)
     }
 }

@@ -34,9 +34,9 @@ pub enum Member<'a> {
     Packed(&'a [u8]),
 }
 
-/// A point that many records are compared with.
+/// A member that many others are compared with.
 pub struct Probe<'a> {
-    point: Point<'a>,
+    member: &'a [u8],
     /// The member as a number, and all numbers with as many digits: those sort as their bytes do.
     number: u64,
     peers: Range<u64>,
@@ -50,7 +50,31 @@ pub struct Members {
     ends: SmallVec<[(f64, usize); 10]>,
 }
 
-impl Member<'_> {
+impl Point<'_> {
+    /// Bits that sort as the scores do, with both zeroes alike.
+    #[inline]
+    pub(super) fn score_bits(self) -> u64 {
+        let bits = (self.score + 0.0).to_bits();
+        if self.score < 0.0 { !bits } else { bits | 1 << 63 }
+    }
+}
+
+impl<'a> Member<'a> {
+    /// The form to store, which is never `Fresh`.
+    #[inline]
+    pub fn shortest(self, buffer: &'a mut Bytes) -> Self {
+        let Self::Fresh(bytes) = self else {
+            return self;
+        };
+        if let Some((false, number)) = number::parse_signed(bytes) {
+            return Self::Number(number);
+        }
+        match pack::pack(bytes, buffer) {
+            packed if packed.len() < bytes.len() => Self::Packed(packed),
+            _ => Self::Plain(bytes),
+        }
+    }
+
     /// Calls `visit` with the member's own bytes.
     #[inline]
     pub fn with_bytes<R>(self, visit: impl FnOnce(&[u8]) -> R) -> R {
@@ -86,27 +110,23 @@ impl Record<'_> {
 
 impl<'a> Probe<'a> {
     #[inline]
-    pub fn new(point: Point<'a>) -> Self {
-        let digits = point.member.len() as u32;
-        let (number, peers) = match number::parse_signed(point.member) {
-            Some((false, number)) if digits < 20 => {
-                (number, 10_u64.pow(digits - 1)..10_u64.pow(digits))
+    pub fn new(member: &'a [u8]) -> Self {
+        let (number, peers) = match number::parse_signed(member) {
+            Some((false, number)) if member.len() < 20 => {
+                let lowest = 10_u64.pow(member.len() as u32 - 1);
+                (number, lowest..10 * lowest)
             }
             _ => (0, 0..0),
         };
-        Self { point, number, peers }
+        Self { member, number, peers }
     }
 
-    /// As [`Record::compare`].
+    /// Where `other` sorts, relative to this member.
     #[inline]
-    pub fn place(&self, record: &Record) -> Ordering {
-        match record.member {
-            Member::Number(number)
-                if record.score == self.point.score && self.peers.contains(&number) =>
-            {
-                number.cmp(&self.number)
-            }
-            _ => record.compare(self.point),
+    pub fn place(&self, other: Member) -> Ordering {
+        match other {
+            Member::Number(number) if self.peers.contains(&number) => number.cmp(&self.number),
+            _ => other.with_bytes(|bytes| bytes.cmp(self.member)),
         }
     }
 }
@@ -132,6 +152,11 @@ impl Members {
     pub fn push(&mut self, point: Point) {
         self.bytes.extend_from_slice(point.member);
         self.ends.push((point.score, self.bytes.len()));
+    }
+
+    #[inline]
+    pub(super) fn push_record(&mut self, record: Record) {
+        record.with_point(|point| self.push(point));
     }
 
     #[inline]

@@ -1,10 +1,9 @@
-//! One open range shard: reads and writes its pages, piece by piece.
+//! One open range shard: a string of its pages in order, then zeroes for them to grow into.
 
-use super::page::{self, Bytes};
-use super::shape::Shape;
-use super::span::Page;
+use super::span::Span;
+use crate::codec::Bytes;
 use crate::error::{Error, Quoted, Result};
-use crate::server::{HashKey, KeyKind, Store};
+use crate::server::{KeyKind, Store, StringKey, string_capacity};
 use crate::table::{Series, ShardId, Stem};
 
 /// Where the range shards of one sorted set are.
@@ -16,8 +15,7 @@ pub struct Shards<'s, S> {
 pub struct Shard<'s, S: Store> {
     shards: Shards<'s, S>,
     number: u32,
-    hash: S::Key<'s>,
-    shape: Shape,
+    key: S::Key<'s>,
 }
 
 impl<S> Clone for Shards<'_, S> {
@@ -29,10 +27,20 @@ impl<S> Clone for Shards<'_, S> {
 impl<S> Copy for Shards<'_, S> {}
 
 impl<'s, S: Store> Shards<'s, S> {
-    pub(super) fn open(self, number: u32, shape: Shape, writable: bool) -> Result<Shard<'s, S>> {
-        let hash = self.store.shard(&self.name(number), KeyKind::Hash, writable);
-        let hash = hash.ok_or_else(|| self.damaged(number))?;
-        Ok(Shard { shards: self, number, hash, shape })
+    #[inline]
+    pub(super) fn open(self, number: u32, writable: bool) -> Result<Shard<'s, S>> {
+        let key = self.store.shard(&self.name(number), KeyKind::String, writable);
+        Ok(Shard { shards: self, number, key: key.ok_or_else(|| self.damaged(number))? })
+    }
+
+    /// Makes the shard of `span` from its pages, in place of any key with that name.
+    pub(super) fn create(self, span: &Span, pages: &[u8]) {
+        self.delete(span.shard);
+        let mut string = pages.to_vec();
+        if !span.is_giant() {
+            string.resize(string_capacity(pages.len()), 0);
+        }
+        self.open(span.shard, true).expect("an absent key opens").key.replace(&string);
     }
 
     /// Deletes the shard, whatever type its key has.
@@ -40,71 +48,68 @@ impl<'s, S: Store> Shards<'s, S> {
         self.store.delete(&self.name(number));
     }
 
+    #[cold]
     pub(super) fn damaged(self, number: u32) -> Error {
         Error::DamagedShard(Quoted::new(&self.name(number)))
     }
 
-    fn name(self, number: u32) -> crate::codec::Bytes {
+    #[inline]
+    fn name(self, number: u32) -> Bytes {
         self.stem.shard(shard_id(number))
     }
 }
 
 pub fn shard_id(index: u32) -> ShardId {
-    let series = Series::Range;
-    ShardId { series, index }
+    ShardId { series: Series::Range, index }
 }
 
 impl<S: Store> Shard<'_, S> {
-    pub fn fields(&self) -> usize {
-        self.hash.len()
+    pub fn number(&self) -> u32 {
+        self.number
     }
 
-    /// Replaces `out` with the records of the members of `page`.
+    /// Passes the bytes of all pages to `look`, which gives `None` if they are unsound.
     #[inline]
-    pub fn load(&self, page: Page, out: &mut Bytes) -> Result<()> {
-        self.load_stored(page, out)?;
-        if page.gone_before > 0 || page.gone_after > 0 {
-            *out = page::members_only(out, page).ok_or_else(|| self.fault())?;
-        }
-        Ok(())
+    pub fn read<R>(&self, span: &Span, look: impl FnOnce(&[u8]) -> Option<R>) -> Result<R> {
+        let seen = self.key.read(|string| look(span.split(string)?.0));
+        seen.ok_or_else(|| self.fault())
     }
 
-    /// As `load`, with the records of popped members too.
-    pub fn load_stored(&self, page: Page, out: &mut Bytes) -> Result<()> {
-        out.clear();
-        for piece in 0..self.shape.pieces(page) {
-            let piece = with_field(page, piece, |field| self.hash.get(field));
-            out.extend_from_slice(&piece.ok_or_else(|| self.fault())?);
-        }
-        let whole = Page::new(page.slot, page.count, out.len()).bytes == page.bytes;
-        whole.then_some(()).ok_or_else(|| self.fault())
+    /// Whether what follows the pages is as a write leaves it.
+    pub fn is_padded(&self, span: &Span) -> bool {
+        self.key.read(|string| {
+            let is_sized = span.is_giant() || string.len() == string_capacity(string.len());
+            is_sized
+                && span.split(string).is_some_and(|(_, rest)| rest.iter().all(|&byte| byte == 0))
+        })
     }
 
-    pub fn store(&mut self, page: Page, bytes: &[u8]) {
-        for (piece, bytes) in bytes.chunks(self.shape.piece_bytes(page)).enumerate() {
-            with_field(page, piece, |field| self.hash.set(field, Some(bytes)));
-        }
-    }
-
-    /// Removes the fields of `page` that storing `successor` in its slot will not overwrite.
-    pub fn vacate(&mut self, page: Page, successor: Option<Page>) {
-        let kept = successor.map_or(0, |successor| self.shape.pieces(successor));
-        for piece in kept..self.shape.pieces(page) {
-            with_field(page, piece, |field| self.hash.set(field, None));
+    /// Lets `change` work on the string. Its pages then take `bytes`, and up to `room` meanwhile.
+    #[inline]
+    pub fn edit(&mut self, bytes: usize, room: usize, mut change: impl FnMut(&mut [u8])) {
+        // The margin keeps a member that comes and goes from copying the string each time.
+        let lengths = room..=string_capacity(bytes + bytes / 8);
+        let copy = self.key.edit(|string| match lengths.contains(&string.len()) {
+            true => {
+                change(string);
+                None
+            }
+            false => Some(string.to_vec()),
+        });
+        if let Some(mut copy) = copy {
+            copy.resize(copy.len().max(room), 0);
+            change(&mut copy);
+            copy.resize(string_capacity(bytes), 0);
+            self.key.replace(&copy);
         }
     }
 
     /// The error for a shard that does not hold what the header says.
     #[cold]
-    pub fn fault(&self) -> Error {
-        match self.fields() {
-            0 => Error::MissingShard(Quoted::new(&self.shards.name(self.number))),
-            _ => self.shards.damaged(self.number),
+    fn fault(&self) -> Error {
+        match self.key.read(<[u8]>::is_empty) {
+            true => Error::MissingShard(Quoted::new(&self.shards.name(self.number))),
+            false => self.shards.damaged(self.number),
         }
     }
-}
-
-/// A field's name is a small decimal, which a listpack stores and compares as a number.
-fn with_field<R>(page: Page, piece: usize, visit: impl FnOnce(&[u8]) -> R) -> R {
-    visit(itoa::Buffer::new().format(page.field(piece)).as_bytes())
 }

@@ -14,40 +14,36 @@ struct Subject {
     ranges: Ranges,
     memory: Memory,
     stem: Stem,
+    limits: Limits,
 }
 
 impl Subject {
-    fn new(entries: u64, value: u64) -> Self {
+    fn new(shard_bytes: u32) -> Self {
+        let limits = Limits::new(shard_bytes, 512, 64);
         Self {
-            ranges: Ranges::new(Limits::new(1024, entries, value)),
+            ranges: Ranges::new(limits),
+            limits,
             memory: Memory::default(),
             stem: Stem::new(Tag::of_key(b"o"), CollectionId::from_digest(&[0; 32])),
         }
     }
 
-    fn parts(&mut self) -> (&mut Ranges, Shards<'_, Memory>) {
-        (&mut self.ranges, Shards { store: &self.memory, stem: &self.stem })
+    fn parts(&mut self) -> (&mut Ranges, Pager<'_, Memory>) {
+        (&mut self.ranges, Pager::new(&self.memory, &self.stem, true))
     }
 
     fn edit(&mut self, leave: &Model, arrive: &Model) -> Result<()> {
         let both = leave.iter().map(|it| (it, false)).chain(arrive.iter().map(|it| (it, true)));
         let mut edits: Vec<_> =
             both.map(|(it, insert)| Edit { point: point(it), insert }).collect();
-        let (ranges, shards) = self.parts();
-        let mut plan = ranges.plan(shards, &mut edits)?;
-        ranges.commit(&mut plan);
-        Ok(())
+        let (ranges, mut pager) = self.parts();
+        ranges.edit(&mut pager, &mut edits, || Ok(()))
     }
 
     fn take(&mut self, ranks: std::ops::Range<u64>) -> Result<Model> {
         let mut taken = Members::default();
-        let (ranges, shards) = self.parts();
-        if let Some(trim) = ranges.plan_trim(shards, &ranks, &mut taken)? {
-            ranges.commit_trim(trim);
-            return Ok(owned(&taken));
-        }
-        let mut plan = ranges.plan_removal(shards, ranks, &mut taken)?;
-        ranges.commit(&mut plan);
+        let (ranges, mut pager) = self.parts();
+        ranges.take(&mut pager, ranks, &mut taken, |_| Ok(()))?;
         Ok(owned(&taken))
     }
 
@@ -58,36 +54,27 @@ impl Subject {
     }
 
     fn reload(&mut self) {
-        self.ranges = Ranges::load(&mut Reader(&self.saved()), self.ranges.limits).unwrap();
+        self.ranges = Ranges::load(&mut Reader(&self.saved()), self.limits).unwrap();
     }
 
     fn assert_holds(&mut self, model: &Model) {
-        let (ranges, memory) = self.parts();
+        let (ranges, mut pager) = self.parts();
         let mut all = Members::default();
-        ranges.read(memory, 0..ranges.len(), &mut all).unwrap();
+        ranges.read(&mut pager, 0..ranges.len(), &mut all).unwrap();
         assert_eq!(format!("{:?}", owned(&all)), format!("{model:?}"));
         for (rank, entry) in model.iter().enumerate() {
-            assert_eq!(ranges.rank(memory, point(entry)).unwrap(), rank as u64);
+            assert_eq!(ranges.rank(&mut pager, point(entry)).unwrap(), rank as u64);
             for after in [false, true] {
                 let score = entry.0;
                 let expected = model.partition_point(|it| it.0 < score || after && it.0 == score);
-                let counted = ranges.count_before(memory, Cut::Score { score, after });
+                let counted = ranges.count_before(&mut pager, Cut::Score { score, after });
                 assert_eq!(counted.unwrap(), expected as u64);
             }
         }
-        let spans = ranges.spans_over(0..ranges.len()).map(|it| it.span);
-        let pieces = spans.flat_map(|span| span.pages.iter().map(|&page| span.shape.pieces(page)));
-        let shards = memory.store.0.borrow();
-        let fields: usize = shards.values().map(|hash| hash.len()).sum();
-        assert_eq!(fields, pieces.sum());
-        assert_eq!(shards.len(), ranges.shard_count());
-        let (entries, bytes) = (ranges.limits.max_fields() as usize, ranges.limits.max_value());
-        for hash in shards.values() {
-            let is_giant =
-                |value: &Vec<u8>| hash.len() == 1 && value.len() > entries.min(128) * bytes;
-            assert!(hash.len() <= entries);
-            assert!(hash.values().all(|value| value.len() <= bytes || is_giant(value)));
+        for located in ranges.spans_over(0..ranges.len()) {
+            assert!(ranges.audit(&mut pager, located.start).unwrap().fault.is_none());
         }
+        assert_eq!(pager.shards.store.0.borrow().len(), ranges.shard_count());
     }
 }
 
@@ -108,7 +95,7 @@ fn any_entry(rng: &mut Rng, step: usize) -> (f64, Vec<u8>) {
         _ => rng.i32(-3..30).into(),
     };
     let member = match rng.u32(..100) {
-        0 => "g".repeat(rng.usize(..9000)),
+        0 => "~".repeat([rng.usize(..9000), rng.usize(65_520..65_540)][rng.usize(..4) / 3]),
         1..10 => "m".repeat(rng.usize(..100)),
         10..20 => format!("{:032x}", rng.u128(..)),
         _ => (rng.u64(..) >> rng.u32(..64)).to_string(),
@@ -151,7 +138,7 @@ fn write(rng: &mut Rng, step: usize, subjects: &mut [Subject], model: &mut Model
 }
 
 fn filled(rng: &mut Rng) -> (Subject, Model) {
-    let (mut subjects, mut model) = ([Subject::new(8, 64)], Model::new());
+    let (mut subjects, mut model) = ([Subject::new(128)], Model::new());
     (0..30).for_each(|step| write(rng, step, &mut subjects, &mut model));
     let [subject] = subjects;
     (subject, model)
@@ -159,9 +146,9 @@ fn filled(rng: &mut Rng) -> (Subject, Model) {
 
 #[test]
 fn ranges_agree_with_a_sorted_list_and_with_a_copy_that_is_reloaded() {
-    for (seed, (entries, value)) in (0..).zip([(512, 64), (4, 64), (64, 8), (1, 1), (999, 999)]) {
+    for (seed, shard_bytes) in (0..).zip([1024, 1024, 128, 65536]) {
         let (mut rng, mut model) = (Rng::with_seed(seed), Model::new());
-        let mut subjects = [Subject::new(entries, value), Subject::new(entries, value)];
+        let mut subjects = [Subject::new(shard_bytes), Subject::new(shard_bytes)];
         for step in 0..1200 {
             write(&mut rng, step, &mut subjects, &mut model);
             if step % 100 == 99 {
@@ -176,7 +163,7 @@ fn ranges_agree_with_a_sorted_list_and_with_a_copy_that_is_reloaded() {
 
 #[test]
 fn rising_scores_fill_shards_and_thinning_out_merges_them() {
-    let mut subject = Subject::new(512, 64);
+    let mut subject = Subject::new(1024);
     let mut model: Model = (0..20_000).map(|id| (id.into(), id.to_string().into())).collect();
     for entry in &model {
         subject.edit(&vec![], &vec![entry.clone()]).unwrap();
@@ -192,17 +179,31 @@ fn rising_scores_fill_shards_and_thinning_out_merges_them() {
 }
 
 #[test]
+fn an_audit_notices_a_misplaced_fence_and_a_rewrite_mends_it() {
+    let mut subject = Subject::new(1024);
+    let model: Model = (0..100).map(|id| (id.into(), id.to_string().into())).collect();
+    subject.edit(&vec![], &model).unwrap();
+    subject.ranges.tree.modify(0, |span| span.pages[2].fence = span.pages[4].fence);
+    let (ranges, mut pager) = subject.parts();
+    let audit = ranges.audit(&mut pager, 0).unwrap();
+    assert!(audit.fault.is_some());
+    ranges.rewrite(&mut pager, &audit, |_| true);
+    drop(pager);
+    subject.assert_holds(&model);
+}
+
+#[test]
 fn a_corrupt_header_is_refused_or_safe_to_use() {
     let mut rng = Rng::with_seed(2);
     let (mut subject, _) = filled(&mut rng);
-    let (saved, limits) = (subject.saved(), subject.ranges.limits);
+    let (saved, limits) = (subject.saved(), subject.limits);
     assert!((0..saved.len()).all(|len| Ranges::load(&mut Reader(&saved[..len]), limits).is_none()));
     for _ in 0..3000 {
         let mut altered = saved.clone();
         altered[rng.usize(..saved.len())] = rng.u8(..) >> rng.u32(..8);
         if let Some(ranges) = Ranges::load(&mut Reader(&altered), limits) {
-            let _ = ranges.read(subject.parts().1, 0..ranges.len(), &mut Members::default());
-            let _ = ranges.rank(subject.parts().1, point(&any_entry(&mut rng, 0)));
+            let _ = ranges.read(&mut subject.parts().1, 0..ranges.len(), &mut Members::default());
+            let _ = ranges.rank(&mut subject.parts().1, point(&any_entry(&mut rng, 0)));
         }
     }
 }
@@ -215,7 +216,7 @@ fn garbage_in_a_shard_fails_a_write_whole_and_never_spoils_the_header() {
         let (mut subject, mut model) = filled(&mut rng);
         for hash in subject.memory.0.borrow_mut().values_mut() {
             for value in hash.values_mut() {
-                let at = rng.usize(..value.len() * 4);
+                let at = rng.usize(..value.len());
                 value.get_mut(at).into_iter().for_each(|byte| *byte = rng.u8(..));
             }
         }

@@ -35,9 +35,9 @@ struct Branch {
 }
 
 /// A score and the first bytes of a member. Points are in the order of their keys, where those differ.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug)]
 struct Key {
-    score: f64,
+    score_bits: u64,
     prefix: u64,
 }
 
@@ -58,7 +58,7 @@ impl Tree {
         (rank < self.len).then(|| self.descend(|node, start| node.holding(rank - start)))
     }
 
-    /// The last span whose lower bound is not above `point`.
+    /// The last span whose lower bound is not above `point`, or else the first.
     pub fn find(&self, point: Point) -> Option<Located<'_>> {
         let key = Key::of(point);
         (self.len > 0).then(|| {
@@ -69,26 +69,12 @@ impl Tree {
         })
     }
 
-    /// The lower bound of the first span.
-    pub fn first_lower(&self) -> Option<&Bound> {
-        self.at(0).map(|first| &first.span.lower)
+    /// The lower bound of the last span.
+    pub fn last_lower(&self) -> Option<&Bound> {
+        (self.len > 0).then(|| &self.descend(|node, _| (node.0.len() - 1, 0)).span.lower)
     }
 
-    /// The score at which the last span starts.
-    pub fn last_score(&self) -> f64 {
-        let (mut score, mut branches) = (f64::NEG_INFINITY, &self.root.0[..]);
-        while let Some(last) = branches.last() {
-            score = last.lowest.score;
-            branches = match &last.child {
-                Child::Node(node) => &node.0,
-                Child::Span(_) => &[],
-            };
-        }
-        score
-    }
-
-    /// Changes the span that holds `rank`. It must keep at least one member, and only the
-    /// first span may get another bound.
+    /// Changes the span that holds `rank`. It must keep its bound, and at least one member.
     pub fn modify(&mut self, rank: u64, change: impl FnOnce(&mut Span)) {
         self.len = self.len.wrapping_add(self.root.modify(rank, change));
     }
@@ -141,9 +127,8 @@ impl<'t> Located<'t> {
         self.start + self.span.len()
     }
 
-    /// The score at which the next span starts.
-    pub fn next_score(&self) -> Option<f64> {
-        self.next.map(|branch| branch.lowest.score)
+    pub fn is_last(&self) -> bool {
+        self.next.is_none()
     }
 
     /// Whether `point` sorts before the next span.
@@ -174,9 +159,6 @@ impl Node {
             }
             Child::Node(node) => node.modify(rank - before, change),
         };
-        if index == 0 {
-            branch.lowest = branch.child.key();
-        }
         branch.len = branch.len.wrapping_add(growth);
         growth
     }
@@ -243,13 +225,16 @@ impl Branch {
     }
 
     /// Whether the subtree's lower bound is at or below `point`.
+    #[inline]
     fn starts_by(&self, key: Key, point: Point) -> bool {
-        if self.lowest != key {
-            return self.lowest < key;
-        }
+        let (lowest, number) = (self.lowest.number(), key.number());
+        if lowest != number { lowest < number } else { self.lower().point() <= point }
+    }
+
+    fn lower(&self) -> &Bound {
         match &self.child {
-            Child::Span(span) => span.lower.point() <= point,
-            Child::Node(node) => node.0[0].starts_by(key, point),
+            Child::Span(span) => &span.lower,
+            Child::Node(node) => node.0[0].lower(),
         }
     }
 
@@ -263,10 +248,19 @@ impl Branch {
 
 impl Key {
     #[inline]
-    fn of(Point { score, member }: Point) -> Self {
-        let shifted =
-            member.iter().zip((0..8).rev()).map(|(&byte, place)| u64::from(byte) << (8 * place));
-        Self { score, prefix: shifted.sum() }
+    fn of(point: Point) -> Self {
+        let bytes = point.member.iter().zip((0..8).rev());
+        let prefix = match point.member.first_chunk() {
+            Some(bytes) => u64::from_be_bytes(*bytes),
+            None => bytes.map(|(&byte, place)| u64::from(byte) << (8 * place)).sum(),
+        };
+        Self { score_bits: point.score_bits(), prefix }
+    }
+
+    /// Compares without a branch.
+    #[inline]
+    fn number(self) -> u128 {
+        u128::from(self.score_bits) << 64 | u128::from(self.prefix)
     }
 }
 
@@ -281,20 +275,13 @@ impl Child {
 
 #[cfg(test)]
 mod tests {
-    use super::super::shape::Shape;
     use super::super::span::Page;
     use super::*;
-    use crate::table::Limits;
 
     fn span(key: u16, count: u8) -> Span {
         let lower = Bound { score: f64::from(key / 50), member: key.to_be_bytes().into() };
-        let page = Page::new(0, count, 1);
-        Span {
-            lower,
-            shard: key.into(),
-            shape: Shape::new(Limits::new(1024, 512, 64)),
-            pages: [page].into_iter().collect(),
-        }
+        let page = Page::new(count, 1);
+        Span { lower, shard: key.into(), pages: [page].into_iter().collect() }
     }
 
     fn depth(node: &Node) -> usize {

@@ -45,7 +45,7 @@ pub use float::FloatFault;
 pub use key::{Key, KeyKind, Mode};
 pub use scan::KeyspaceScan;
 pub use score::parse_range_end;
-pub use store::{HashKey, ShardKey, Store, StringKey};
+pub use store::{HashKey, ShardKey, Store, StringKey, string_capacity};
 pub use string::Str;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -44,6 +44,15 @@ pub trait StringKey {
     fn replace(&mut self, bytes: &[u8]);
 }
 
+/// The length of a string with room for `bytes`. With the server's own header it fills one of the
+/// allocator's size classes, of which there are four between two powers of two.
+#[inline]
+pub fn string_capacity(bytes: usize) -> usize {
+    const STRING_HEADER: usize = 6;
+    let needed = (bytes + STRING_HEADER).max(64);
+    needed.next_multiple_of(needed.next_power_of_two() / 8).next_multiple_of(16) - STRING_HEADER
+}
+
 /// An open hash. It comes into being with its first field, and goes with its last.
 pub trait HashKey {
     type Value: Deref<Target = [u8]>;

@@ -9,7 +9,7 @@ const MEMBERS: u64 = 2000;
 
 fn damage_each_way(is_victim: impl Fn(&str) -> bool) {
     let server = Server::start();
-    for harm in ["delete", "retype", "garble"] {
+    for harm in ["delete", "retype", "shorten", "garble"] {
         let mut twin = Twin::new(server.client(), "o");
         load(&mut twin, "ZADD", (0..MEMBERS).map(|member| (member, member)));
         let shards = twin.client.reserved_keys();
@@ -17,7 +17,15 @@ fn damage_each_way(is_victim: impl Fn(&str) -> bool) {
         let victim = names.find(|name| is_victim(name)).unwrap();
         match harm {
             "delete" => cmd!(twin.client, "DEL", victim),
-            "retype" => cmd!(twin.client, "SET", victim, "text"),
+            "retype" => {
+                cmd!(twin.client, "DEL", victim);
+                cmd!(twin.client, "RPUSH", victim, "text")
+            }
+            "shorten" => cmd!(twin.client, "SET", victim, "text"),
+            _ if cmd!(twin.client, "TYPE", victim).text() == "string" => {
+                let len = cmd!(twin.client, "STRLEN", victim).int() as usize;
+                cmd!(twin.client, "SETRANGE", victim, 0, vec![0xff_u8; len])
+            }
             _ => {
                 let fields = cmd!(twin.client, "HKEYS", victim).strings();
                 let garbage: Vec<_> = fields.iter().map(|field| (field, b"\xff\xff")).collect();

@@ -97,7 +97,8 @@ fn long_members_sort_among_short_ones_and_leave_no_loose_shard() {
         twin.check("ZADD", (1, format!("m{}", giant.len())));
         twin.check("ZRANK", giant);
     }
-    assert_eq!(twin.client.loose_shards().len(), giants.len());
+    twin.client.run("DEBUG RELOAD").success();
+    assert_eq!(twin.client.run("SHCHECK o").items(), []);
     Kind::Sorted.assert_same(&mut twin);
     twin.check("ZREM", &giants);
     twin.client.assert_compact();

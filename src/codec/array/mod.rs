@@ -39,12 +39,9 @@ pub struct Size {
 }
 
 impl Size {
-    /// The length of the string for an array of this size. With the server's own header it fills
-    /// one of the allocator's size classes, of which there are four between two powers of two.
+    /// The length of the string for an array of this size.
     pub fn capacity(self) -> usize {
-        const STRING_HEADER: usize = 6;
-        let needed = (self.bytes as usize + PADDING + STRING_HEADER).max(64);
-        needed.next_multiple_of(needed.next_power_of_two() / 8).next_multiple_of(16) - STRING_HEADER
+        crate::server::string_capacity(self.bytes as usize + PADDING)
     }
 }
 

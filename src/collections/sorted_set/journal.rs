@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::native::{parse_score, score_text};
-use super::{Change, Ranking};
+use super::{Change, Ranking, score};
 use crate::codec::Batch;
 use crate::codec::number::{self, decimal};
 use crate::error::{Error, Result};
@@ -26,7 +25,7 @@ impl RankingJournal<'_> {
                 count.and_then(|count| words.split_off(..count)).ok_or(Error::Syntax)?.as_chunks();
             let mut changes = Vec::new();
             for [member, score] in pairs {
-                changes.push(Change { member, old: set.score(member)?, new: parse_score(score) });
+                changes.push(Change { member, old: set.score(member)?, new: score::parse(score) });
             }
             set.apply(&changes)?;
         }
@@ -65,7 +64,7 @@ impl Ranking for RankingJournal<'_> {
             self.changes.push(&decimal(changes.len()));
             for change in changes {
                 self.changes
-                    .push_pair(change.member, &change.new.map(score_text).unwrap_or_default());
+                    .push_pair(change.member, &change.new.map(score::text).unwrap_or_default());
             }
         }
         Ok(())

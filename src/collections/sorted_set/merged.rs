@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::{Change, Ranking};
 use crate::error::{Error, Quoted, Result};
 use crate::layouts::{Cursor, Flow, Link, Ration};
-use crate::ranges::{Cut, Members, Point};
+use crate::ranges::{Cut, Members, Point, partition_point};
 
 pub struct Merged<'a> {
     pub source: &'a mut dyn Ranking,
@@ -23,18 +23,6 @@ fn read(set: &mut dyn Ranking, ranks: Range<u64>) -> Result<Members> {
         set.read(ranks, &mut members)?;
     }
     Ok(members)
-}
-
-/// The first number in `range` for which `holds` does not.
-fn partition_point(
-    mut range: Range<u64>,
-    mut holds: impl FnMut(u64) -> Result<bool>,
-) -> Result<u64> {
-    while !range.is_empty() {
-        let middle = range.start.midpoint(range.end);
-        range = if holds(middle)? { middle + 1..range.end } else { range.start..middle };
-    }
-    Ok(range.start)
 }
 
 fn count_below(set: &mut dyn Ranking, point: Point) -> Result<u64> {

@@ -1,8 +1,9 @@
 //! A plain sorted set as a ranking, through the server's own commands.
 
+use std::ffi::CStr;
 use std::ops::Range;
 
-use super::{Change, Ranking};
+use super::{Change, Ranking, score};
 use crate::codec::number::decimal;
 use crate::error::{Error, Result};
 use crate::layouts::Plain;
@@ -18,28 +19,13 @@ pub struct Native<'a> {
     len: u64,
 }
 
-/// The shortest text that reads back as the same score.
-pub(super) fn score_text(score: f64) -> Vec<u8> {
-    format!("{score:e}").into_bytes()
-}
-
-pub(super) fn parse_score(text: &[u8]) -> Option<f64> {
-    str::from_utf8(text).ok()?.parse().ok().filter(|score: &f64| !score.is_nan())
-}
-
 impl<'a> Native<'a> {
     /// Fails unless the caller may read the key. One of another type counts as empty.
     pub fn open(ctx: &'a Ctx, key: &'a [u8], mut plain: Plain<'a>) -> Result<Self> {
         Ok(Self { ctx, key, len: plain.len()?, plain })
     }
 
-    fn count(
-        &self,
-        command: &'static std::ffi::CStr,
-        min: &[u8],
-        bracket: &[u8],
-        max: &[u8],
-    ) -> Result<u64> {
+    fn count(&self, command: &'static CStr, min: &[u8], bracket: &[u8], max: &[u8]) -> Result<u64> {
         let reply = self.ctx.call(command, &[self.key, min, &[bracket, max].concat()])?;
         Ok(reply.integer().unwrap_or(0) as u64)
     }
@@ -51,7 +37,7 @@ impl Ranking for Native<'_> {
     }
 
     fn score(&mut self, member: &[u8]) -> Result<Option<f64>> {
-        Ok(self.plain.get(member)?.and_then(|item| parse_score(&item.value)))
+        Ok(self.plain.get(member)?.and_then(|item| score::parse(&item.value)))
     }
 
     fn rank(&mut self, member: &[u8]) -> Result<Option<(u64, f64)>> {
@@ -67,7 +53,7 @@ impl Ranking for Native<'_> {
             Cut::Start => Ok(0),
             Cut::End => Ok(self.len),
             Cut::Score { score, after } => {
-                self.count(c"ZCOUNT", b"-inf", if after { b"" } else { b"(" }, &score_text(score))
+                self.count(c"ZCOUNT", b"-inf", if after { b"" } else { b"(" }, &score::text(score))
             }
             Cut::Member { member, after } => {
                 self.count(c"ZLEXCOUNT", b"-", if after { b"[" } else { b"(" }, member)
@@ -85,7 +71,7 @@ impl Ranking for Native<'_> {
         while let (Some(member), Some(score)) = (elements.next(), elements.next()) {
             let (member, score) = member
                 .bytes()
-                .zip(score.bytes().and_then(parse_score))
+                .zip(score.bytes().and_then(score::parse))
                 .ok_or(Error::Refused("ZRANGE"))?;
             out.push(Point { score, member });
         }
@@ -101,7 +87,7 @@ impl Ranking for Native<'_> {
             return Ok(());
         };
         self.check_writable(first.member)?;
-        let scores: Vec<_> = changes.iter().map(|change| change.new.map(score_text)).collect();
+        let scores: Vec<_> = changes.iter().map(|change| change.new.map(score::text)).collect();
         let (mut additions, mut removals) = (vec![self.key], vec![self.key]);
         for (change, score) in changes.iter().zip(&scores) {
             match score {
@@ -121,7 +107,7 @@ impl Ranking for Native<'_> {
 
     fn scan(&mut self, cursor: u64, count: u64, out: &mut Members) -> Result<u64> {
         self.plain.scan(cursor, count, &mut |member, score, _| {
-            parse_score(score).into_iter().for_each(|score| out.push(Point { score, member }));
+            score::parse(score).into_iter().for_each(|score| out.push(Point { score, member }));
         })
     }
 }

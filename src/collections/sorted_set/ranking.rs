@@ -1,10 +1,10 @@
 //! Members in order, however they are laid out. The sorted-set commands see only this.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::collections::sample::MOST_REPEATED;
-use crate::error::{Error, Result};
+use smallvec::SmallVec;
+
+use crate::error::Result;
 use crate::ranges::{Cut, Members};
 
 /// What a write makes of one member. `None` is absence.
@@ -46,14 +46,8 @@ pub trait Ranking {
     fn take(&mut self, ranks: Range<u64>, out: &mut Members) -> Result<()> {
         let before = out.len();
         self.read(ranks, out)?;
-        let mut changes: Vec<_> = out
-            .iter()
-            .skip(before)
-            .map(|point| Change { member: point.member, old: Some(point.score), new: None })
-            .collect();
-        changes.sort_unstable_by_key(|change| change.member);
-        changes.dedup_by_key(|change| change.member);
-        self.apply(&changes)
+        let taken = out.iter().skip(before);
+        remove_once(self, taken.map(|point| removal(point.member, point.score)).collect()).map(drop)
     }
 
     /// Appends about `count` members from `cursor` on, with the guarantee of `ZSCAN`, and returns
@@ -64,45 +58,27 @@ pub trait Ranking {
 impl dyn Ranking + '_ {
     /// Removes those of `members` that are there, and says how many that were.
     pub fn remove<'a>(&mut self, members: impl Iterator<Item = &'a [u8]>) -> Result<usize> {
-        let mut changes = smallvec::SmallVec::<[Change; 2]>::new();
+        let mut changes = SmallVec::new();
         for member in members {
-            let old = self.score(member)?;
-            changes.extend(old.map(|_| Change { member, old, new: None }));
+            if let Some(score) = self.score(member)? {
+                changes.push(removal(member, score));
+            }
         }
-        changes.sort_unstable_by_key(|change| change.member);
-        changes.dedup_by_key(|change| change.member);
-        self.apply(&changes)?;
-        Ok(changes.len())
+        remove_once(self, changes)
     }
+}
 
-    /// Appends up to `count` distinct members at random, or for a negative `count` that many with
-    /// repeats.
-    pub fn sample(&mut self, count: i64, out: &mut Members) -> Result<()> {
-        /// Reading all is cheaper than looking for each once more than one in this many is wanted.
-        const DENSE: u64 = 12;
-        let (len, wanted, repeats) = (self.len(), count.unsigned_abs(), count < 0);
-        if len == 0 || (!repeats && wanted >= len) {
-            return self.read(0..len, out);
-        }
-        if repeats && wanted > MOST_REPEATED {
-            return Err(Error::TooManyPicks(MOST_REPEATED));
-        }
-        if wanted > len / DENSE {
-            let mut all = Members::default();
-            self.read(0..len, &mut all)?;
-            let picks = if repeats {
-                (0..wanted).map(|_| fastrand::usize(..all.len())).collect()
-            } else {
-                let mut picks = fastrand::choose_multiple(0..all.len(), wanted as usize);
-                fastrand::shuffle(&mut picks);
-                picks
-            };
-            picks.into_iter().for_each(|pick| out.push(all.get(pick)));
-            return Ok(());
-        }
-        let mut seen = HashSet::new();
-        let ranks = std::iter::repeat_with(|| fastrand::u64(..len));
-        let ranks = ranks.filter(|&rank| repeats || wanted == 1 || seen.insert(rank));
-        ranks.take(wanted as usize).try_for_each(|rank| self.read(rank..rank + 1, out))
-    }
+fn removal(member: &[u8], score: f64) -> Change<'_> {
+    Change { member, old: Some(score), new: None }
+}
+
+/// Makes removals that may name a member twice, and says how many members they name.
+#[inline]
+fn remove_once(
+    set: &mut (impl Ranking + ?Sized),
+    mut removals: SmallVec<[Change; 2]>,
+) -> Result<usize> {
+    removals.sort_unstable_by_key(|change| change.member);
+    removals.dedup_by_key(|change| change.member);
+    set.apply(&removals).map(|()| removals.len())
 }

@@ -4,7 +4,8 @@
 //! differ on a score, the table wins. Each step depends only on the header and the shards, so
 //! replicas repeat it; between the first and the last, the set answers no command.
 
-use super::{OpenSortedSet, Ranking, SortedSet, score};
+use super::open::OpenSortedSet;
+use super::{Ranking, SortedSet, score};
 use crate::codec::wire::{Reader, write_varint};
 use crate::error::Result;
 use crate::ranges::{Audit, Edit, Members, Point};
@@ -63,24 +64,13 @@ impl SortedSet {
     /// Reads the span at `rank`, and compares it with what can be read of the table.
     pub fn audit(&mut self, store: &impl Store, stem: &Stem, rank: u64) -> Option<Audit> {
         let mut set = self.open(store, stem, false);
-        let mut audit = set.ranges.audit(set.shards, rank)?;
+        let mut audit = set.ranges.audit(&mut set.pager, rank)?;
         let differs =
             |point: Point| set.score(point.member).is_ok_and(|score| score != Some(point.score));
         if audit.fault.is_none() && audit.members.iter().any(differs) {
             audit.fault = Some(Fault::Disagrees);
         }
         Some(audit)
-    }
-
-    /// Stores the span at `rank` anew if its members are right, and otherwise starts a repair.
-    pub fn mend(&mut self, store: &impl Store, stem: &Stem, rank: u64) {
-        match self.audit(store, stem, rank) {
-            Some(audit) if audit.fault.is_none() => {
-                let set = self.open(store, stem, true);
-                set.ranges.rewrite(set.shards, &audit, |_| true);
-            }
-            _ => self.start_repair(),
-        }
     }
 
     /// Takes the repair one shard further. It fails, changing nothing, at a damaged table shard.
@@ -103,7 +93,7 @@ impl SortedSet {
 
 impl<S: Store> OpenSortedSet<'_, S> {
     fn sift(&mut self, rank: u64, restores: bool) -> Repair {
-        let Some(audit) = self.ranges.audit(self.shards, rank) else {
+        let Some(audit) = self.ranges.audit(&mut self.pager, rank) else {
             return Repair::Refill { cursor: 0 };
         };
         let mut is_confirmed = |Point { score, member }| match self.score(member) {
@@ -115,7 +105,7 @@ impl<S: Store> OpenSortedSet<'_, S> {
         let mut rank = audit.ranks.end;
         if audit.fault.is_some() || verdicts.contains(&false) {
             let mut verdicts = verdicts.into_iter();
-            rank = self.ranges.rewrite(self.shards, &audit, |_| verdicts.next() == Some(true));
+            rank = self.ranges.rewrite(&mut self.pager, &audit, |_| verdicts.next() == Some(true));
         }
         Repair::Sift { rank, restores }
     }
@@ -125,12 +115,11 @@ impl<S: Store> OpenSortedSet<'_, S> {
         let cursor = self.scan(cursor, 1, &mut members)?;
         let mut edits = Vec::new();
         for point in members.iter() {
-            if !self.ranges.position(self.shards, point)?.1 {
+            if !self.ranges.position(&mut self.pager, point)?.1 {
                 edits.push(Edit { point, insert: true });
             }
         }
-        let mut plan = self.ranges.plan(self.shards, &mut edits)?;
-        self.ranges.commit(&mut plan);
+        self.ranges.edit(&mut self.pager, &mut edits, || Ok(()))?;
         Ok((cursor != 0).then_some(Repair::Refill { cursor }))
     }
 }

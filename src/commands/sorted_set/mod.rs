@@ -1,14 +1,17 @@
 //! The sorted-set commands that name members. Those on ranges of them are in [`range`].
 
+mod ends;
 pub mod range;
 mod reply;
 
+pub use ends::By;
+
 use smallvec::SmallVec;
 
-use super::arguments::is;
+use super::arguments::{is, lone_option};
 use super::listing::{PickOptions, ScanOptions, parse_cursor};
 use crate::codec::number;
-use crate::collections::{Addition, Kind, glob};
+use crate::collections::{Addition, Kind, RankingSample, glob};
 use crate::error::{Error, Result};
 use crate::lifecycle::{read_sorted, write_sorted};
 use crate::ranges::{Members, Point};
@@ -19,7 +22,7 @@ use reply::Scores;
 pub fn add(ctx: &Ctx, args: &[Str], increments: bool) -> Result<()> {
     let mut addition = Addition { increments, ..Addition::default() };
     let (mut pairs, mut counts_updates) = (&args[1..], false);
-    while let Some(word) = pairs.first() {
+    while let Some(word @ [b'A'..=b'z', ..]) = pairs.first().map(|word| &**word) {
         *match word {
             _ if is(word, "NX") => &mut addition.only_new,
             _ if is(word, "XX") => &mut addition.only_existing,
@@ -111,12 +114,10 @@ pub fn scores(ctx: &Ctx, args: &[Str]) -> Result<()> {
 }
 
 pub fn rank(ctx: &Ctx, args: &[Str], reversed: bool) -> Result<()> {
-    let with_score = match &args[2..] {
-        [] => false,
-        [word] if is(word, "WITHSCORE") => true,
-        [_] => return Err(Error::Syntax),
-        _ => return Err(Error::Arity(if reversed { "szrevrank" } else { "szrank" })),
-    };
+    if args.len() > 3 {
+        return Err(Error::Arity(if reversed { "szrevrank" } else { "szrank" }));
+    }
+    let with_score = lone_option(&args[2..], "WITHSCORE")?;
     let found = read_sorted(ctx, &args[0], |set| {
         let found = set.rank(&args[1])?;
         Ok(found.map(|(rank, score)| (if reversed { set.len() - 1 - rank } else { rank }, score)))
@@ -136,10 +137,10 @@ pub fn rank(ctx: &Ctx, args: &[Str], reversed: bool) -> Result<()> {
 
 pub fn random(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let PickOptions { count, with_values } = PickOptions::parse(&args[1..], "WITHSCORES")?;
-    let mut found = Members::default();
-    read_sorted(ctx, &args[0], |set| set.sample(count.unwrap_or(1), &mut found))?;
+    let mut found = RankingSample::default();
+    read_sorted(ctx, &args[0], |set| found.draw(set, count.unwrap_or(1)))?;
     match count {
-        Some(_) => reply::members(ctx, &found, Scores::paired_if(with_values), false),
+        Some(_) => reply::members(ctx, found.iter(), Scores::paired_if(with_values)),
         None => ctx.reply_bytes_or_nil(found.iter().next().map(|point| point.member)),
     }
     Ok(())

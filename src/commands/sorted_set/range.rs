@@ -1,73 +1,16 @@
 //! Commands on a run of a sorted set's members. Each turns its arguments into ranks first.
 
+use std::ffi::CStr;
 use std::ops::Range;
 
+use super::ends::{By, Ends, part};
 use super::reply::{self, Scores};
-use super::whole_score;
 use crate::collections::Ranking;
 use crate::commands::arguments::{integer, is, pop_count};
 use crate::error::{Error, Result};
 use crate::lifecycle::{read_sorted, write_sorted};
-use crate::ranges::{Cut, Members, Side};
-use crate::server::{Ctx, EventClass, Str, parse_range_end};
-
-/// What the ends of a range are.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum By {
-    Rank,
-    Score,
-    Member,
-}
-
-#[derive(Clone, Copy)]
-enum Ends<'a> {
-    /// Both inclusive; a negative one counts from the end.
-    Ranks(i64, i64),
-    Cuts(Cut<'a>, Cut<'a>),
-}
-
-impl<'a> Ends<'a> {
-    fn parse(by: By, min: &'a [u8], max: &'a [u8]) -> Result<Self> {
-        let number = |text: &[u8]| whole_score(text).or_else(|| parse_range_end(text));
-        let cut = |text, side| match by {
-            By::Score => {
-                Cut::by_score(text, side, number).ok_or(Error::Native("min or max is not a float"))
-            }
-            _ => Cut::by_member(text, side)
-                .ok_or(Error::Native("min or max not valid string range item")),
-        };
-        Ok(match by {
-            By::Rank => Self::Ranks(integer(min)?, integer(max)?),
-            _ => Self::Cuts(cut(min, Side::Min)?, cut(max, Side::Max)?),
-        })
-    }
-
-    /// Only ends that are ranks count from the top when `reversed`.
-    fn ranks(self, set: &mut dyn Ranking, reversed: bool) -> Result<Range<u64>> {
-        let len = set.len();
-        match self {
-            Self::Cuts(min, max) => {
-                let start = set.count_before(min)?;
-                Ok(start..set.count_before(max)?.max(start))
-            }
-            Self::Ranks(first, last) => {
-                let from_start = |rank: i64| if rank < 0 { rank + len as i64 } else { rank };
-                let start = from_start(first).clamp(0, len as i64) as u64;
-                let end = from_start(last).saturating_add(1).clamp(start as i64, len as i64) as u64;
-                Ok(part(0..len, start, end - start, reversed))
-            }
-        }
-    }
-}
-
-/// Up to `count` of `ranks` after the first `offset`, counted from the top when `reversed`.
-fn part(ranks: Range<u64>, offset: u64, count: u64, reversed: bool) -> Range<u64> {
-    let len = ranks.end - ranks.start;
-    let offset = offset.min(len);
-    let count = count.min(len - offset);
-    let start = if reversed { ranks.end - offset - count } else { ranks.start + offset };
-    start..start + count
-}
+use crate::ranges::Members;
+use crate::server::{Ctx, EventClass, Str};
 
 pub fn count(ctx: &Ctx, args: &[Str], by: By) -> Result<()> {
     let ends = Ends::parse(by, &args[1], &args[2])?;
@@ -110,7 +53,7 @@ pub fn list(ctx: &Ctx, args: &[Str]) -> Result<()> {
         let ranks = ends.ranks(set, reversed)?;
         set.read(part(ranks, offset, limit, reversed), &mut found)
     })?;
-    reply::members(ctx, &found, Scores::paired_if(with_scores), reversed);
+    reply::in_order(ctx, &found, Scores::paired_if(with_scores), reversed);
     Ok(())
 }
 
@@ -134,19 +77,15 @@ pub fn pop(ctx: &Ctx, args: &[Str], highest: bool) -> Result<()> {
     take(ctx, &args[0], event, &mut popped, |set| {
         Ok(part(0..set.len(), 0, count.unwrap_or(1) as u64, highest))
     })?;
-    reply::members(
-        ctx,
-        &popped,
-        if count.is_some() { Scores::Paired } else { Scores::Flat },
-        highest,
-    );
+    let scores = if count.is_some() { Scores::Paired } else { Scores::Flat };
+    reply::in_order(ctx, &popped, scores, highest);
     Ok(())
 }
 
 fn take(
     ctx: &Ctx,
     key: &Str,
-    event: &'static std::ffi::CStr,
+    event: &'static CStr,
     taken: &mut Members,
     ranks: impl Fn(&mut dyn Ranking) -> Result<Range<u64>>,
 ) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Scores and lists of members, as the native commands send them.
 
-use crate::ranges::{Members, integral};
+use crate::ranges::{Members, Point, integral};
 use crate::server::{Ctx, Str};
 
 /// Whether and how a list shows scores.
@@ -46,12 +46,19 @@ pub fn score_as_text(ctx: &Ctx, score: f64) {
     }
 }
 
-pub fn members(ctx: &Ctx, members: &Members, scores: Scores, reversed: bool) {
+pub fn in_order(ctx: &Ctx, found: &Members, scores: Scores, reversed: bool) {
+    if reversed {
+        members(ctx, found.iter().rev(), scores)
+    } else {
+        members(ctx, found.iter(), scores)
+    }
+}
+
+pub fn members<'a>(ctx: &Ctx, points: impl ExactSizeIterator<Item = Point<'a>>, scores: Scores) {
     let is_nested = scores == Scores::Paired && ctx.is_resp3();
-    let len = members.len();
+    let len = points.len();
     ctx.reply_array(if scores == Scores::Hidden || is_nested { len } else { len * 2 });
-    for index in 0..len {
-        let point = members.get(if reversed { len - 1 - index } else { index });
+    for point in points {
         if is_nested {
             ctx.reply_array(2);
         }

@@ -1,8 +1,7 @@
 //! The sorted-set commands.
 
 use super::Command;
-use crate::commands::sorted_set;
-use crate::commands::sorted_set::range::{self, By};
+use crate::commands::sorted_set::{self, By, range};
 use crate::server::{Access, Handler};
 
 pub const COMMANDS: &[Command] = &[
