@@ -15,7 +15,7 @@ use crate::options::Options;
 use crate::report::{ABSENT, Report, count, nanoseconds, row};
 use crate::subject::{has_command, integer_set_shards};
 use cases::{Case, Draw, Reach, Step};
-use modes::{Delivery, Deployment, MODES, Mode, Site};
+use modes::{Delivery, Deployment, MODES, Site};
 
 const SIZES: [usize; 3] = [100, 100_000, 10 * LARGE];
 const ROUNDS: usize = 5;
@@ -99,15 +99,18 @@ struct Contender {
 }
 
 impl Contender {
-    fn load(
-        options: &Options,
-        family: Family,
-        scheme: Scheme,
-        deployment: Deployment,
-        size: usize,
-    ) -> Self {
+    /// The collection in each deployment.
+    fn deploy(options: &Options, family: Family, scheme: Scheme, size: usize) -> [Self; 3] {
+        let first = Self::load(options, family, scheme, size);
+        first.site.server.client().run("SAVE").success();
+        let copy = |deployment| Self { scheme, site: first.site.copy(options, deployment) };
+        let [cluster, replicated] = [Deployment::Cluster, Deployment::Replicated].map(copy);
+        [first, cluster, replicated]
+    }
+
+    fn load(options: &Options, family: Family, scheme: Scheme, size: usize) -> Self {
         const ENTRIES_PER_COMMAND: usize = 100;
-        let site = Site::start(options, deployment);
+        let site = Site::start(options, Deployment::Standalone);
         let mut client = site.server.client();
         let mut dealer = Dealer::new(options.seed, size);
         // Entries gather under their key, and go out whenever it has a command's worth.
@@ -123,7 +126,6 @@ impl Contender {
         });
         client.load(full.map(|(_, command)| command));
         client.load(pending.into_values().map(|(_, command)| command));
-        site.settle();
         Self { scheme, site }
     }
 
@@ -161,6 +163,7 @@ impl Contender {
         let script = delivery.script(&mut client, commands);
         let time =
             cores::apart(&self.site.server, || spent(&mut client, |client| script.play(client)));
+        self.site.settle();
         time / operations.len() as f64
     }
 }
@@ -168,20 +171,14 @@ impl Contender {
 pub fn run(options: &Options, report: &mut Report) {
     let mut ratios = Vec::new();
     for size in options.entries.map_or(SIZES.to_vec(), |size| vec![size]) {
-        // Loading the largest size three times over would double the run; `--entries` asks for it.
-        let all_deployments = size <= LARGE || options.entries.is_some();
-        let modes = MODES.into_iter();
-        let modes: Vec<_> = modes
-            .filter(|mode| all_deployments || mode.deployment == Deployment::Standalone)
-            .collect();
         let mut columns = vec!["operation", "shardhash, ns"];
-        columns.extend(modes.iter().map(|mode| mode.name));
+        columns.extend(MODES.map(|mode| mode.name));
         let mut table = report.table(
             format!("{} entries; shardhash ÷ native / shardhash ÷ by hand", count(size)),
             &columns,
         );
         for family in Family::ALL {
-            measure(options, family, size, &modes, |label, times| {
+            measure(options, family, size, |label, times| {
                 let mut cells = row![label, nanoseconds(times[0][0].expect("the module's time"))];
                 cells.extend(times.iter().map(|times| ratio_cell(times)));
                 table.row(cells);
@@ -226,7 +223,6 @@ fn measure(
     options: &Options,
     family: Family,
     size: usize,
-    modes: &[Mode],
     mut record: impl FnMut(String, Vec<Times>),
 ) {
     let mut dealer = Dealer::new(!options.seed, size);
@@ -243,18 +239,11 @@ fn measure(
         return;
     }
 
-    let mut deployments: Vec<_> = modes.iter().map(|mode| mode.deployment).collect();
-    deployments.dedup();
-    let schemes = family.schemes(size);
-    let copies = deployments
-        .iter()
-        .flat_map(|&deployment| schemes.iter().map(move |&scheme| (scheme, deployment)));
-    let contenders = in_parallel(copies, |(scheme, deployment)| {
-        Contender::load(options, family, scheme, deployment, size)
-    });
+    let deploy = |scheme| Contender::deploy(options, family, scheme, size);
+    let contenders = in_parallel(family.schemes(size), deploy).into_flattened();
 
     for case in cases {
-        let times = modes.iter().map(|mode| {
+        let times = MODES.iter().map(|mode| {
             let here =
                 contenders.iter().filter(|contender| contender.site.deployment == mode.deployment);
             time_case(*case, mode.delivery, &here.collect::<Vec<_>>(), &mut dealer)

@@ -1,11 +1,15 @@
 //! The columns of the matrix: how commands reach the server, and how the server is deployed.
 
+use std::fs;
+
 use testkit::{Args, Client, Cluster, Server, args, cmd};
 
 use crate::measure::cpu::Script;
+use crate::measure::in_parallel;
 use crate::options::Options;
 
 const COMMANDS_PER_TRANSACTION: usize = 16;
+const DUMP_FILE: &str = "dump.rdb";
 const RELAY: &str = "return redis.call(ARGV[1], KEYS[1], unpack(ARGV, 2))";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,6 +66,23 @@ impl Site {
         };
         let replica = (deployment == Deployment::Replicated).then(|| server.replica());
         Self { deployment, server, replica }
+    }
+
+    /// Another deployment with the data that this one has saved, which is much quicker than
+    /// writing it again. The replica reads it too, so only what follows is logged and replicated.
+    pub fn copy(&self, options: &Options, deployment: Deployment) -> Self {
+        let copy = Self::start(options, deployment);
+        let keys = self.server.client().run("DBSIZE");
+        in_parallel([&copy.server].into_iter().chain(&copy.replica), |server| {
+            let dump = server.dir().join(DUMP_FILE);
+            // A full sync may have left one.
+            _ = fs::remove_file(&dump);
+            fs::hard_link(self.server.dir().join(DUMP_FILE), dump).expect("a saved dump");
+            let mut client = server.client();
+            client.run("DEBUG RELOAD NOSAVE").success();
+            assert_eq!(client.run("DBSIZE"), keys);
+        });
+        copy
     }
 
     /// Waits for the replica, so that its work does not run into the next measurement.
