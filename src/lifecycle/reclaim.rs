@@ -3,13 +3,13 @@
 use std::time::{Duration, Instant};
 
 use super::budget::Budget;
-use super::{Effects, steps};
+use super::{Effects, modify, steps};
 use crate::codec::Bytes;
-use crate::codec::number::decimal;
+use crate::codec::number::{self, decimal};
 use crate::collections::Header;
 use crate::counters::EXPIRED_ENTRIES;
-use crate::error::Result;
-use crate::server::{Ctx, EventClass};
+use crate::error::{Error, Result};
+use crate::server::{Ctx, EventClass, Str};
 use crate::table::ShardId;
 
 pub struct Sweep {
@@ -73,9 +73,24 @@ impl Sweep {
     }
 }
 
-pub fn announce(removed: u64, effects: &mut Effects) {
+fn announce(removed: u64, effects: &mut Effects) {
     if removed > 0 {
         EXPIRED_ENTRIES.add(removed);
         effects.changed(EventClass::Hash, c"hexpired");
     }
+}
+
+/// Repeats a primary's slice.
+pub fn replay(ctx: &Ctx, key: &Str, now: &[u8], shards: &[Str]) -> Result<()> {
+    let now = number::parse(now).and_then(|now| now.try_into().ok()).ok_or(Error::Syntax)?;
+    modify(ctx, key, None, |header, effects| {
+        let mut table = header.ok_or(Error::WrongType)?.auto(ctx, true)?;
+        let mut removed = 0;
+        for shard in shards {
+            removed += table.reclaim(ShardId::parse(shard).ok_or(Error::Syntax)?, now)?;
+        }
+        effects.rearranged();
+        announce(removed, effects);
+        Ok(())
+    })
 }

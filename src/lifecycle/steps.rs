@@ -15,13 +15,12 @@
 
 use std::ffi::CStr;
 
-use super::{Collection, access, check, edit, eviction, modify, reclaim, relink, transfer};
-use crate::codec::number;
+use super::{Collection, access, check, edit, eviction, modify, reclaim, transfer};
 use crate::codec::wire::Reader;
 use crate::collections::{Header, Secret};
 use crate::error::{Error, Result};
 use crate::server::{Ctx, Store, Str};
-use crate::table::{Limits, ShardId};
+use crate::table::Limits;
 
 pub const COMMAND: &CStr = c"SHAPPLY";
 pub const PUT: &CStr = c"PUT";
@@ -71,10 +70,10 @@ pub fn apply(ctx: &Ctx, key: &Str, step: &[u8], arguments: &[Str]) -> Result<()>
                 Ok(())
             })?;
         }
-        [now, shards @ ..] if is(RECLAIM) => return reclaim(ctx, key, now, shards),
+        [now, shards @ ..] if is(RECLAIM) => return reclaim::replay(ctx, key, now, shards),
         [link, changes @ ..] if is(EDIT) => return edit::replay(ctx, key, link, changes),
-        shards if is(MEND) => return mend(ctx, key, shards),
-        [steps, restarts] if is(RELINK) => return relink::replay(ctx, key, steps, restarts),
+        shards if is(MEND) => return check::shards::replay(ctx, key, shards),
+        [steps, restarts] if is(RELINK) => return check::ranges::replay(ctx, key, steps, restarts),
         [] if is(LOST) => {
             // Redis 7.0 logs the shard's own deletion apart, so a log may end between the two.
             if eviction::write_off(ctx, key).is_some() {
@@ -88,29 +87,4 @@ pub fn apply(ctx: &Ctx, key: &Str, step: &[u8], arguments: &[Str]) -> Result<()>
     }
     ctx.replicate_verbatim();
     Ok(())
-}
-
-fn reclaim(ctx: &Ctx, key: &Str, now: &[u8], shards: &[Str]) -> Result<()> {
-    let now = number::parse(now).and_then(|now| now.try_into().ok()).ok_or(Error::Syntax)?;
-    modify(ctx, key, None, |header, effects| {
-        let mut table = header.ok_or(Error::WrongType)?.auto(ctx, true)?;
-        let mut removed = 0;
-        for shard in shards {
-            removed += table.reclaim(ShardId::parse(shard).ok_or(Error::Syntax)?, now)?;
-        }
-        effects.rearranged();
-        reclaim::announce(removed, effects);
-        Ok(())
-    })
-}
-
-fn mend(ctx: &Ctx, key: &Str, shards: &[Str]) -> Result<()> {
-    modify(ctx, key, None, |header, effects| {
-        let header = header.ok_or(Error::WrongType)?;
-        for shard in shards {
-            check::mend(ctx, header, ShardId::parse(shard).ok_or(Error::Syntax)?);
-        }
-        check::announce(effects);
-        Ok(())
-    })
 }

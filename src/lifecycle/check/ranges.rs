@@ -1,11 +1,11 @@
 //! The second half of `SHCHECK` on a sorted set: its range shards, once its table is done.
 
-use super::budget::Budget;
-use super::{Effects, check, modify, steps};
+use super::{announce, finding};
 use crate::codec::Bytes;
 use crate::codec::number::{self, decimal};
 use crate::collections::{Body, Header, SortedSet};
-use crate::error::{Error, Quoted, Result};
+use crate::error::{Error, Result};
+use crate::lifecycle::{Budget, Effects, modify, steps};
 use crate::ranges::Walk;
 use crate::server::{Ctx, Str};
 use crate::table::Stem;
@@ -74,7 +74,7 @@ impl RangeCheck {
                 decimal(u8::from(restarts)),
             ];
             effects.replicate_as(steps::COMMAND, step);
-            check::announce(effects);
+            announce(effects);
         }
         Ok(self.is_walked && !self.has_more(set))
     }
@@ -93,11 +93,11 @@ fn sorted_set(header: &mut Header) -> Result<(&mut SortedSet, &Stem)> {
 
 fn verify(ctx: &Ctx, set: &mut SortedSet, stem: &Stem, rank: u64) -> Option<String> {
     let audit = set.audit(ctx, stem, rank)?;
-    Some(format!("shard {} {}", Quoted::new(&stem.shard(audit.shard)), audit.fault?))
+    Some(finding(stem, audit.shard, audit.fault?))
 }
 
 /// Repeats a primary's slice: starts a repair anew unless `restarts` is 0, then takes `steps` of it.
-pub(super) fn replay(ctx: &Ctx, key: &Str, steps: &[u8], restarts: &[u8]) -> Result<()> {
+pub fn replay(ctx: &Ctx, key: &Str, steps: &[u8], restarts: &[u8]) -> Result<()> {
     let parse = |text: &[u8]| number::parse(text).map(i64::unsigned_abs).ok_or(Error::Syntax);
     modify(ctx, key, None, |header, effects| {
         let (set, stem) = sorted_set(header.ok_or(Error::WrongType)?)?;
@@ -105,7 +105,7 @@ pub(super) fn replay(ctx: &Ctx, key: &Str, steps: &[u8], restarts: &[u8]) -> Res
             set.start_repair();
         }
         (0..parse(steps)?).try_for_each(|_| set.continue_repair(ctx, stem))?;
-        check::announce(effects);
+        announce(effects);
         Ok(())
     })
 }
