@@ -99,20 +99,26 @@ struct Contender {
 }
 
 impl Contender {
-    /// The collection in each deployment.
+    /// The collection in each deployment. A large one is written once, and then copied.
     fn deploy(options: &Options, family: Family, scheme: Scheme, size: usize) -> [Self; 3] {
-        let first = Self::load(options, family, scheme, size);
-        first.site.server.client().run("SAVE").success();
-        let copy = |deployment| Self { scheme, site: first.site.copy(options, deployment) };
-        let [cluster, replicated] = [Deployment::Cluster, Deployment::Replicated].map(copy);
+        let load = |deployment| {
+            Self::load(Site::start(options, deployment), options.seed, family, scheme, size)
+        };
+        let (first, others) =
+            (load(Deployment::Standalone), [Deployment::Cluster, Deployment::Replicated]);
+        let [cluster, replicated] = if size <= LARGE {
+            others.map(load)
+        } else {
+            first.site.server.client().run("SAVE").success();
+            others.map(|deployment| Self { scheme, site: first.site.copy(options, deployment) })
+        };
         [first, cluster, replicated]
     }
 
-    fn load(options: &Options, family: Family, scheme: Scheme, size: usize) -> Self {
+    fn load(site: Site, seed: u64, family: Family, scheme: Scheme, size: usize) -> Self {
         const ENTRIES_PER_COMMAND: usize = 100;
-        let site = Site::start(options, Deployment::Standalone);
         let mut client = site.server.client();
-        let mut dealer = Dealer::new(options.seed, size);
+        let mut dealer = Dealer::new(seed, size);
         // Entries gather under their key, and go out whenever it has a command's worth.
         let mut pending = HashMap::<Vec<u8>, (usize, Args)>::new();
         let full = (FIRST_FIELD..FIRST_FIELD + size as u64).filter_map(|field| {
@@ -126,6 +132,7 @@ impl Contender {
         });
         client.load(full.map(|(_, command)| command));
         client.load(pending.into_values().map(|(_, command)| command));
+        site.settle();
         Self { scheme, site }
     }
 
