@@ -53,7 +53,8 @@ impl Events for Hooks {
     }
 
     fn safe_point(ctx: &Ctx) {
-        if departures::settle_recent(ctx) {
+        // Under a pause, this server has yet to make the moves that it has just replicated.
+        if departures::settle_recent(ctx) && ctx.is_paused() {
             background::wake(ctx);
         }
     }

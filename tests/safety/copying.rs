@@ -1,6 +1,6 @@
 //! DUMP, RESTORE and MIGRATE: a full copy works, and a header on its own can do no harm.
 
-use testkit::{Args, Client, Server, args, cmd, fastrand};
+use testkit::{Args, Client, Server, args, cmd, fastrand, wait_until};
 
 use crate::kind::{Kind, each_kind};
 use crate::leftovers::{
@@ -169,7 +169,13 @@ fn a_header_is_refused_while_its_shards_are_being_freed() {
         let mut client = server.client();
         let model = create_large(&mut client, kind, "o");
         let restore = args!["RESTORE", "o", 0, dump(&mut client, "o")];
-        assert!(client.pipeline([model.delete(), restore])[1].is_error());
+        // The server holds the long payload back, and runs it as soon as the pause ends.
+        delete_and_pause(&mut client, model.delete());
+        let mut restorer = server.client();
+        restorer.send(restore);
+        wait_until("it is held back", || client.info_int("clients", "blocked_clients") == 1);
+        client.run("CLIENT UNPAUSE").success();
+        assert!(restorer.read().is_error());
         wait_for_shards_of(&mut client, 0);
     });
 }

@@ -320,6 +320,12 @@ fn a_repair_is_refused_while_the_server_takes_no_writes() {
     let _replica = server.replica();
     wait_until("the replica counts", || !client.run("SET plain 1").is_error());
     assert_named(&client.run("SHCHECK o REPAIR"), &shard);
+
+    configure(&mut client, "save", "9000 1");
+    std::fs::create_dir(server.dir().join("dump.rdb")).unwrap();
+    wait_until("a save starts", || !client.run("BGSAVE").is_error());
+    wait_until("the save has failed", || client.run("SET plain 1").is_error());
+    client.run("SHCHECK o REPAIR").assert_error("MISCONF");
 }
 
 #[test]
