@@ -23,7 +23,9 @@ mod error;
 
 use server::Ctx;
 
-/// Registers all that the module offers. The error names what the server refused.
+server::entry_point!(register);
+
+/// Registers all that the module offers.
 fn register(ctx: &Ctx) -> Result<(), &'static str> {
     let check = |is_done: bool, what| is_done.then_some(()).ok_or(what);
     check(ctx.register_type::<lifecycle::Collection>(), "the data type")?;

@@ -59,19 +59,6 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// The user's bytes.
-    #[inline]
-    pub fn to_bytes(self) -> Option<Bytes> {
-        let packed = match self {
-            Self::Integer(value) => return Some(number::decimal(value)),
-            Self::Packed(packed) => packed,
-        };
-        let mut buffer = Bytes::new();
-        let raw = pack::unpack(packed, &mut buffer)?;
-        let is_part = packed.as_ptr_range().end == raw.as_ptr_range().end;
-        Some(if is_part { Bytes::from_slice(raw) } else { buffer })
-    }
-
     /// The length of the binary form.
     pub fn len(self) -> usize {
         match self {
@@ -145,12 +132,18 @@ impl<'a> Cell<'a> {
 
     #[inline]
     pub fn decode(bytes: &'a [u8]) -> Option<Self> {
-        if let [tag::DEADLINE, rest @ ..] = bytes {
-            let (deadline, value) = rest.split_at_checked(Deadline::BYTES)?;
-            let deadline = Some(Deadline::new(number::read_binary(deadline)?)?);
-            return Some(Self { value: Value::read(value)?, deadline });
-        }
-        let value = number::parse(bytes).map_or(Value::Packed(bytes), Value::Integer);
-        Some(Self { value, deadline: None })
+        let integer = |value| Self { value: Value::Integer(value), deadline: None };
+        number::parse(bytes).map(integer).or_else(|| Self::skim(bytes))
+    }
+
+    /// As `decode`, for a cell that is only unpacked: a decimal stays text.
+    #[inline]
+    pub fn skim(bytes: &'a [u8]) -> Option<Self> {
+        let [tag::DEADLINE, rest @ ..] = bytes else {
+            return Some(Self { value: Value::Packed(bytes), deadline: None });
+        };
+        let (deadline, value) = rest.split_at_checked(Deadline::BYTES)?;
+        let deadline = Some(Deadline::new(number::read_binary(deadline)?)?);
+        Some(Self { value: Value::read(value)?, deadline })
     }
 }

@@ -1,7 +1,7 @@
 //! A user's field, and the hash that places it in a shard.
 
 use super::number::{self, write_decimal};
-use super::{Bytes, pack};
+use super::{Bytes, pack, tag};
 
 /// The shifts of the mix. Each step can be undone, and keeps the bit length of its input.
 const SHIFTS: [u32; 8] = [29, 17, 13, 7, 5, 3, 11, 23];
@@ -10,14 +10,25 @@ fn mix(value: u64) -> u64 {
     SHIFTS.iter().fold(value, |value, shift| value ^ value >> shift)
 }
 
-fn unmix(mut value: u64) -> u64 {
-    for mut shift in SHIFTS {
-        while shift < u64::BITS {
-            value ^= value >> shift;
-            shift *= 2;
+/// Mixing is linear, so each byte is undone alone: as if it were the top one, and then shifted.
+fn unmix(value: u64) -> u64 {
+    static TOP_BYTES: [u64; 256] = {
+        let (mut values, mut byte) = ([0; 256], 0);
+        while byte < values.len() {
+            let (mut value, mut step) = ((byte as u64) << 56, 0);
+            while step < SHIFTS.len() {
+                let mut shift = SHIFTS[step];
+                while shift < u64::BITS {
+                    (value, shift) = (value ^ value >> shift, shift * 2);
+                }
+                step += 1;
+            }
+            (values[byte], byte) = (value, byte + 1);
         }
-    }
-    value
+        values
+    };
+    let bytes = value.to_be_bytes().into_iter().enumerate();
+    bytes.fold(0, |sum, (place, byte)| sum ^ TOP_BYTES[usize::from(byte)] >> (8 * place))
 }
 
 /// A field that is a canonical decimal. Sixteen neighbours form a group and share a hash, which
@@ -40,7 +51,7 @@ impl Id {
         (rest.leading_zeros() >= depth + Self::SLOT_BITS && !is_minus_zero).then_some(id)
     }
 
-    pub(super) fn write_decimal(self, out: &mut Bytes) {
+    fn write_decimal(self, out: &mut Bytes) {
         if self.negative {
             out.push(b'-');
         }
@@ -85,22 +96,30 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// The field's name in a wide shard: a decimal, or packed text.
+    /// The field's name in a wide shard: packed text, or an id's hash and slot in binary.
+    #[inline]
     pub fn whole_name<'b>(self, buffer: &'b mut Bytes) -> &'b [u8]
     where
         'a: 'b,
     {
         match self {
             Self::Text { packed, .. } => packed,
-            Self::Id(id) => {
-                id.write_decimal(buffer);
+            Self::Id(Id { hash, negative, slot }) => {
+                buffer.push(tag::SPILLS + u8::from(negative));
+                number::write_binary(hash << Id::SLOT_BITS | u64::from(slot), buffer);
                 buffer
             }
         }
     }
 
     pub fn from_whole_name(name: &'a [u8]) -> Self {
-        Self::id(name).unwrap_or_else(|| Self::text(name))
+        let id = || {
+            let (first, number) =
+                name.split_first().filter(|(first, _)| *first & !1 == tag::SPILLS)?;
+            let number = number::read_binary(number)?;
+            Id::rebuild(number >> Id::SLOT_BITS, 0, 0, first & 1 == 1, number as u8 % Id::SLOTS)
+        };
+        id().map_or_else(|| Self::text(name), Self::Id)
     }
 
     /// The user's bytes, using `buffer`, which must be empty, where it is needed.
@@ -110,7 +129,10 @@ impl<'a> Field<'a> {
     {
         match self {
             Self::Text { packed, .. } => pack::unpack(packed, buffer),
-            Self::Id(_) => Some(self.whole_name(buffer)),
+            Self::Id(id) => {
+                id.write_decimal(buffer);
+                Some(buffer)
+            }
         }
     }
 }

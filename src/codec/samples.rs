@@ -41,9 +41,18 @@ pub fn shaped(rng: &mut Rng, shape: u32) -> Vec<u8> {
             if rng.bool() {
                 return text(rng, symbols, len);
             }
-            [8, 4, 4, 4, 12].map(|len| text(rng, symbols, len)).join(&b'-')
+            let mut uuid = [8, 4, 4, 4, 12].map(|len| text(rng, symbols, len)).join(&b'-');
+            uuid[14] = [b'4', b'7', uuid[14]][rng.usize(..3)];
+            uuid
         }
-        7 => text(rng, b"abcxyz019 .@~:", len),
+        7 => {
+            let len = if rng.u8(..8) == 0 { len + 200 } else { len };
+            let mut text = text(rng, b"abcxyz019 .@~:", len);
+            for _ in 0..rng.usize(..=len / 6) * rng.usize(..2) {
+                text[rng.usize(..len)] = rng.u8(..);
+            }
+            text
+        }
         8 => text(rng, b"abzABZ09-_", len),
         9 => [vec![rng.u8(0x9F..=0xC0)], noise(rng, 9)].concat(),
         10 => noise(rng, 300),

@@ -19,5 +19,9 @@ pub const INTEGER: u8 = 0xAB;
 pub const DEADLINE: u8 = 0xAC;
 /// A block's name in binary; the next tag is for negative ids.
 pub const BLOCKS: u8 = 0xAE;
-/// A spill's name in binary; the next tag is for negative ids.
+/// The name of a spill, or of an id in a wide shard, in binary; the next tag is for negative ids.
 pub const SPILLS: u8 = 0xB0;
+/// Lower-case text with a few other bytes; the next tag says that the last symbol is padding.
+pub const PATCHED: u8 = 0xB2;
+/// From here to the end: four for each version of UUID that needs no byte for its tag.
+pub const USUAL_UUIDS: u8 = 0xB8;

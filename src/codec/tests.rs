@@ -31,7 +31,10 @@ fn hex_uuids_and_plain_text_get_shorter() {
     for (raw, len) in [
         ("0123456789abcdef0123456789abcdef", 17),
         ("0F1E2D3C-4B5A-6978-8796-A5B4C3D2E1F0", 17),
+        ("0f1e2d3c-4b5a-4978-8796-a5b4c3d2e1f0", 16),
+        ("ff1e2d3c-4b5a-7978-b796-a5b4c3d2e1f0", 16),
         ("jo.doe@example.org", 15),
+        (r#"{"name":"Jo Doe","plan":"free","visits":4711}"#, 40),
     ] {
         assert_eq!(Value::new(raw.as_bytes(), &mut Bytes::new()).len(), len, "{raw}");
     }

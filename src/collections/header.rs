@@ -2,49 +2,15 @@
 
 use sha2::{Digest, Sha256};
 
-use super::SortedSet;
+use super::{Kind, SortedSet};
 use crate::codec::Deadline;
 use crate::codec::wire::{Reader, write_varint};
 use crate::error::{Error, Result};
 use crate::layouts::{Link, Old};
-use crate::server::{KeyKind, Store};
+use crate::server::Store;
 use crate::table::{Auto, CollectionId, Extent, Limits, Series, ShardId, Stem, Table, Tag};
 
-pub const FORMAT_VERSION: u32 = 1;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Hash,
-    Set,
-    SortedSet,
-}
-
-impl Kind {
-    /// The kind whose entries can lie in plain keys of this type.
-    pub fn of_native(native: KeyKind) -> Self {
-        match native {
-            KeyKind::Set => Self::Set,
-            KeyKind::SortedSet => Self::SortedSet,
-            _ => Self::Hash,
-        }
-    }
-
-    pub fn native(self) -> KeyKind {
-        match self {
-            Self::Hash => KeyKind::Hash,
-            Self::Set => KeyKind::Set,
-            Self::SortedSet => KeyKind::SortedSet,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Hash => "hash",
-            Self::Set => "set",
-            Self::SortedSet => "zset",
-        }
-    }
-}
+pub const FORMAT_VERSION: u32 = 2;
 
 /// The id in a shard's name is a digest of this. Anyone can list key names, but only a user who
 /// may dump the header can make another header for its shards.
@@ -171,8 +137,10 @@ impl Header {
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let mut reader = Reader(bytes);
-        let version: u64 =
-            reader.varint().filter(|version| *version > 0).ok_or(Error::CorruptHeader)?;
+        let version: u64 = reader
+            .varint()
+            .filter(|version| *version >= FORMAT_VERSION.into())
+            .ok_or(Error::CorruptHeader)?;
         if version > FORMAT_VERSION.into() {
             return Err(Error::NewerHeader(version));
         }

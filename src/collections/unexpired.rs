@@ -2,7 +2,7 @@
 
 use crate::codec::Deadline;
 use crate::error::Result;
-use crate::table::{Entries, Feature, Item, Visit};
+use crate::table::{Entries, Feature, Item, Look, Visit};
 
 pub struct Unexpired<'a> {
     pub entries: &'a mut dyn Entries,
@@ -26,9 +26,9 @@ impl Entries for Unexpired<'_> {
         Ok(self.entries.get(field)?.filter(|item| !Deadline::has_passed(item.deadline, self.now)))
     }
 
-    fn get_each(&mut self, fields: &[&[u8]], visit: &mut dyn FnMut(Option<Item>)) -> Result<()> {
-        self.entries.get_each(fields, &mut |item| {
-            visit(item.filter(|item| !Deadline::has_passed(item.deadline, self.now)))
+    fn get_each(&mut self, fields: &[&[u8]], look: Look) -> Result<()> {
+        self.entries.get_each(fields, &mut |found| {
+            look(found.filter(|(_, deadline)| !Deadline::has_passed(*deadline, self.now)))
         })
     }
 

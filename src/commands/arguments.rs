@@ -14,13 +14,6 @@ pub fn integer(argument: &[u8]) -> Result<i64> {
     number::parse(argument).ok_or(Error::NotAnInteger)
 }
 
-/// The count of a random pick, which is negative for one with repeats.
-pub fn pick_count(argument: &[u8]) -> Result<i64> {
-    Some(integer(argument)?).filter(|&count| count != i64::MIN).ok_or(Error::Native(
-        "value is out of range, value must between -9223372036854775807 and 9223372036854775807",
-    ))
-}
-
 /// The optional count of a pop.
 pub fn pop_count(args: &[Str]) -> Result<Option<i64>> {
     match args {

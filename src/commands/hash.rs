@@ -1,20 +1,18 @@
-//! Hash commands on single fields. Those that sets share take the kind.
+//! Hash commands on single fields.
 
-use std::collections::BTreeMap;
-use std::ffi::CStr;
 use std::slice;
 
 use super::arguments::integer;
-use crate::codec::{Bytes, number};
+use super::entries::{look_up, remove};
+use super::values::Values;
+use crate::codec::number;
 use crate::collections::Kind;
 use crate::error::{Error, Result};
-use crate::lifecycle::{read, write};
+use crate::lifecycle::{Target, write};
 use crate::server::{Ctx, EventClass, FloatFault, Str};
-use crate::table::Item;
 
-/// Whether a write to a hash makes the key.
-pub const CREATING: (Kind, bool) = (Kind::Hash, true);
-pub const EXISTING: (Kind, bool) = (Kind::Hash, false);
+pub const CREATING: Target = Target::creating(Kind::Hash);
+pub const EXISTING: Target = Target::existing(Kind::Hash);
 
 pub fn set(ctx: &Ctx, args: &[Str]) -> Result<()> {
     let (pairs, []) = args[1..].as_chunks() else {
@@ -43,74 +41,16 @@ pub fn set_if_absent(ctx: &Ctx, args: &[Str]) -> Result<()> {
     Ok(())
 }
 
-#[inline]
-pub fn item(ctx: &Ctx, args: &[Str], kind: Kind) -> Result<Option<Item>> {
-    read(ctx, &args[0], kind, |entries| entries.get(&args[1]))
-}
-
 pub fn get(ctx: &Ctx, args: &[Str]) -> Result<()> {
-    read(ctx, &args[0], Kind::Hash, |hash| {
-        ctx.reply_bytes_or_nil(hash.get(&args[1])?.as_ref().map(|item| &*item.value));
-        Ok(())
-    })
-}
-
-/// The values of several fields, gathered before any is sent.
-#[derive(Default)]
-pub struct Values<'a> {
-    /// For each field, its place in `distinct`.
-    places: Vec<Option<usize>>,
-    distinct: Vec<Bytes>,
-    /// A long value is kept once, or a short command could name it until memory runs out.
-    long: BTreeMap<&'a [u8], usize>,
-}
-
-impl<'a> Values<'a> {
-    const LONG: usize = 1024;
-
-    #[inline]
-    pub fn push(&mut self, field: &'a [u8], item: Option<Item>) {
-        let next = self.distinct.len();
-        let place = item.map(|Item { value, .. }| {
-            let place = if value.len() < Self::LONG {
-                next
-            } else {
-                *self.long.entry(field).or_insert(next)
-            };
-            if place == next {
-                self.distinct.push(value);
-            }
-            place
-        });
-        self.places.push(place);
-    }
-
-    pub fn reply(&self, ctx: &Ctx) {
-        ctx.reply_array(self.places.len());
-        self.places
-            .iter()
-            .for_each(|place| ctx.reply_bytes_or_nil(place.map(|place| &*self.distinct[place])));
-    }
-}
-
-/// Visits the entry of each field after the key.
-pub fn items(
-    ctx: &Ctx,
-    args: &[Str],
-    kind: Kind,
-    visit: &mut dyn FnMut(Option<Item>),
-) -> Result<()> {
-    let fields: Vec<&[u8]> = args[1..].iter().map(|field| &**field).collect();
-    read(ctx, &args[0], kind, |entries| entries.get_each(&fields, visit))
+    look_up(ctx, args, Kind::Hash, &mut |found| ctx.reply_bytes_or_nil(found.map(|found| found.0)))
 }
 
 pub fn get_many(ctx: &Ctx, args: &[Str]) -> Result<()> {
-    let mut values = Values {
-        places: Vec::with_capacity(args.len()),
-        distinct: Vec::with_capacity(args.len()),
-        ..Values::default()
-    };
-    items(ctx, args, Kind::Hash, &mut |item| values.push(&args[1 + values.places.len()], item))?;
+    let (mut values, mut fields) = (Values::new(args.len() - 1), args[1..].iter());
+    look_up(ctx, args, Kind::Hash, &mut |found| {
+        let field = fields.next().expect("one entry is shown for each field");
+        values.push(field, found.map(|found| found.0));
+    })?;
     values.reply(ctx);
     Ok(())
 }
@@ -119,38 +59,10 @@ pub fn delete(ctx: &Ctx, args: &[Str]) -> Result<()> {
     remove(ctx, args, Kind::Hash, (EventClass::Hash, c"hdel"))
 }
 
-pub fn remove(
-    ctx: &Ctx,
-    args: &[Str],
-    kind: Kind,
-    (class, event): (EventClass, &'static CStr),
-) -> Result<()> {
-    let fields = args[1..].iter();
-    let removed = write(ctx, &args[0], (kind, false), fields.clone(), |entries, effects| {
-        let removed =
-            fields.clone().map(|field| entries.remove(field).map(i64::from)).sum::<Result<_>>()?;
-        if removed > 0 {
-            effects.changed(class, event);
-        }
-        Ok(removed)
-    })?;
-    ctx.reply_integer(removed);
-    Ok(())
-}
-
-pub fn exists(ctx: &Ctx, args: &[Str], kind: Kind) -> Result<()> {
-    ctx.reply_integer(item(ctx, args, kind)?.is_some().into());
-    Ok(())
-}
-
-pub fn len(ctx: &Ctx, args: &[Str], kind: Kind) -> Result<()> {
-    ctx.reply_integer(read(ctx, &args[0], kind, |entries| entries.len())? as i64);
-    Ok(())
-}
-
 pub fn value_len(ctx: &Ctx, args: &[Str]) -> Result<()> {
-    ctx.reply_integer(item(ctx, args, Kind::Hash)?.map_or(0, |item| item.value.len() as i64));
-    Ok(())
+    look_up(ctx, args, Kind::Hash, &mut |found| {
+        ctx.reply_integer(found.map_or(0, |found| found.0.len() as i64))
+    })
 }
 
 pub fn increment(ctx: &Ctx, args: &[Str]) -> Result<()> {

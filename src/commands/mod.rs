@@ -4,14 +4,17 @@
 //! against the table. It replies only once nothing can fail any more.
 
 mod arguments;
+mod entries;
 mod expiry;
 mod hash;
 mod info;
 mod layouts;
 mod listing;
+mod options;
 mod set;
 mod sorted_set;
 mod syntax;
 mod table;
+mod values;
 
 pub use table::register;

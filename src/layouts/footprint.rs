@@ -2,7 +2,7 @@
 
 use crate::codec::number;
 use crate::server::memory::{Fields, Memory};
-use crate::server::{Ctx, KeyKind};
+use crate::server::{Ctx, KeyKind, allocated};
 use crate::table::Limits;
 
 /// A shard's name, its object and its entry in the keyspace.
@@ -62,9 +62,4 @@ fn in_listpack(string: &[u8]) -> usize {
 
 fn mean_allocated(bytes: usize) -> usize {
     bytes + bytes * 9 / 100
-}
-
-/// jemalloc has four sizes for each power of two.
-fn allocated(bytes: usize) -> usize {
-    bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(8))
 }

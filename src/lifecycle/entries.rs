@@ -8,6 +8,23 @@ use crate::error::{Error, Result};
 use crate::server::{Ctx, EventClass, Str};
 use crate::table::{Entries, EntriesMut, NoEntries};
 
+/// The kind of collection that a write is for, and whether it makes a missing key.
+#[derive(Clone, Copy)]
+pub struct Target {
+    kind: Kind,
+    creates: bool,
+}
+
+impl Target {
+    pub const fn creating(kind: Kind) -> Self {
+        Self { kind, creates: true }
+    }
+
+    pub const fn existing(kind: Kind) -> Self {
+        Self { kind, creates: false }
+    }
+}
+
 /// Says whether the header has a link.
 #[inline]
 fn is_linked(header: &Header, kind: Kind) -> Result<bool> {
@@ -63,14 +80,14 @@ fn look_at<R>(
 }
 
 /// Runs `change`, which may write `fields` and no others. None of them has expired, and writing
-/// them cannot fail halfway. Only with `creates` does a missing key come into being.
+/// them cannot fail halfway.
 ///
 /// Expired fields are deleted first, in a write of their own, so that replicas need no clock.
 #[inline]
 pub fn write<'a, R>(
     ctx: &Ctx,
     key: &Str,
-    (kind, creates): (Kind, bool),
+    Target { kind, creates }: Target,
     fields: impl ExactSizeIterator<Item = &'a Str> + Clone,
     mut change: impl FnMut(&mut dyn EntriesMut, &mut Effects) -> Result<R>,
 ) -> Result<R> {

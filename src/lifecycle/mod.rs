@@ -39,7 +39,7 @@ pub use budget::Budget;
 pub use check::check;
 pub use check::shards::is_loose;
 pub use collection::Collection;
-pub use entries::{check_kind, read, write};
+pub use entries::{Target, check_kind, read, write};
 pub use hooks::Hooks;
 pub use jobs::{Job, run_or_start, start};
 pub use linked::Opening;

@@ -8,6 +8,7 @@ use std::marker::PhantomData;
 
 use redis_module::raw;
 
+use super::prefetch::Address;
 use super::{Ctx, OK, Str};
 
 const QUIET: u32 = raw::REDISMODULE_OPEN_KEY_NONOTIFY | raw::REDISMODULE_OPEN_KEY_NOSTATS;
@@ -40,6 +41,7 @@ pub struct Key<'a> {
     pub(super) raw: *mut raw::RedisModuleKey,
     /// The count of uses that it gets as it is closed.
     parting_uses: Option<u8>,
+    pub(super) contents: Address,
     lifetime: PhantomData<&'a Ctx>,
 }
 
@@ -49,12 +51,14 @@ impl Ctx {
     pub fn open(&self, name: &Str, mode: Mode) -> Key<'_> {
         // SAFETY: the key takes its own reference to `name`.
         let raw = unsafe { api!(RedisModule_OpenKey)(self.raw, name.raw(), mode as c_int) };
-        Key { raw, parting_uses: None, lifetime: PhantomData }
+        Key { raw, parting_uses: None, contents: Address::NONE, lifetime: PhantomData }
     }
 
     #[inline]
     pub(super) fn open_shard(&self, name: &Str, writable: bool) -> Key<'_> {
-        let mut key = self.open(name, if writable { Mode::Write } else { Mode::Quiet });
+        let mode = if writable { Mode::Write } else { Mode::Quiet };
+        let mut key = self.open(name, mode);
+        key.contents = Address::of(&key, self, name, mode);
         key.parting_uses = self.uses.get().filter(|_| writable);
         key
     }

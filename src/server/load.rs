@@ -24,11 +24,31 @@ fn version() -> c_int {
     env!("CARGO_PKG_VERSION").split('.').fold(0, |sum, part| sum * 100 + part.parse().unwrap_or(0))
 }
 
-#[unsafe(export_name = "RedisModule_OnLoad")]
-extern "C" fn on_load(
+/// Exports the function that the server calls, which passes the context on to `$register`.
+macro_rules! entry_point {
+    ($register:path) => {
+        #[allow(unsafe_code)]
+        #[unsafe(export_name = "RedisModule_OnLoad")]
+        extern "C" fn on_load(
+            ctx: *mut redis_module::raw::RedisModuleCtx,
+            _arguments: *mut *mut redis_module::raw::RedisModuleString,
+            argument_count: std::ffi::c_int,
+        ) -> std::ffi::c_int {
+            // SAFETY: the server passes a live context, on its main thread.
+            unsafe { $crate::server::load(ctx, argument_count, $register) }
+        }
+    };
+}
+pub(crate) use entry_point;
+
+/// The error of `register` names what the server refused.
+///
+/// # Safety
+/// `raw_ctx` is the context in which the server loads the module.
+pub unsafe fn load(
     raw_ctx: *mut raw::RedisModuleCtx,
-    _arguments: *mut *mut raw::RedisModuleString,
     argument_count: c_int,
+    register: fn(&Ctx) -> Result<(), &'static str>,
 ) -> c_int {
     let api_version = raw::REDISMODULE_APIVER_1 as c_int;
     // SAFETY: the server passes a live context. Nothing allocates before this fills in the API.
@@ -52,7 +72,7 @@ extern "C" fn on_load(
             Ctx::from_raw(raw_ctx)
         };
         ctx.detach();
-        crate::register(&ctx).map_err(|what| format!("could not register {what}"))
+        register(&ctx).map_err(|what| format!("could not register {what}"))
     });
     match loaded {
         Some(Ok(())) => return OK,

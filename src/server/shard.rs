@@ -54,6 +54,11 @@ impl HashKey for Key<'_> {
     }
 
     #[inline]
+    fn prefetch(&self, bytes: usize) {
+        self.contents.prefetch(bytes);
+    }
+
+    #[inline]
     fn text(bytes: &[u8]) -> Str {
         Str::new(bytes)
     }

@@ -45,12 +45,18 @@ pub trait StringKey {
 }
 
 /// The length of a string with room for `bytes`. With the server's own header it fills one of the
-/// allocator's size classes, of which there are four between two powers of two.
+/// allocator's size classes.
 #[inline]
 pub fn string_capacity(bytes: usize) -> usize {
     const STRING_HEADER: usize = 6;
     let needed = (bytes + STRING_HEADER).max(64);
-    needed.next_multiple_of(needed.next_power_of_two() / 8).next_multiple_of(16) - STRING_HEADER
+    allocated(needed).next_multiple_of(16) - STRING_HEADER
+}
+
+/// The size class of an allocation. jemalloc has four for each power of two.
+#[inline]
+pub fn allocated(bytes: usize) -> usize {
+    bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(8))
 }
 
 /// An open hash. It comes into being with its first field, and goes with its last.
@@ -59,6 +65,8 @@ pub trait HashKey {
 
     /// Its fields; of a string, its bytes.
     fn len(&self) -> usize;
+    /// A hint that about this many bytes of it are about to be searched.
+    fn prefetch(&self, _bytes: usize) {}
     /// Bytes in the form that the keyspace takes, for a field that is used more than once.
     fn text(bytes: &[u8]) -> Self::Value;
     fn get_text(&self, field: &Self::Value) -> Option<Self::Value>;

@@ -1,26 +1,21 @@
 //! A table together with the keys that hold its shards, for the length of one command.
 
-use arrayvec::ArrayVec;
-
 use super::open::OpenShards;
 use super::position::Entry;
 use super::shard::Shard;
 use super::{
-    Entries, EntriesMut, Form, Item, Series, ShardId, Stem, Table, Visit, compact, members,
+    Entries, EntriesMut, Form, Item, Look, Series, ShardId, Stem, Table, Visit, compact, members,
 };
 use crate::codec::{Bytes, Cell, Deadline, Field, Value};
 use crate::error::{Error, Quoted, Result};
 use crate::server::{HashKey, Store};
-
-/// How many fields of a long read have their shards opened together.
-pub(super) const AT_ONCE: usize = 16;
 
 /// Dropping it finishes its writes, so it must go before the command is replicated.
 pub struct Auto<'a, S: Store> {
     pub(super) store: &'a S,
     pub(super) stem: &'a Stem,
     pub(super) table: &'a mut Table,
-    writable: bool,
+    pub(super) writable: bool,
     pub(super) open: OpenShards<S::Key<'a>>,
 }
 
@@ -70,13 +65,21 @@ impl<'a, S: Store> Auto<'a, S> {
             .store
             .shard(&self.stem.shard(id), kind, self.writable)
             .ok_or_else(|| self.damaged(id))?;
+        self.prefetch(id, &key);
         self.admit(id, key.len(), key)
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self, id: ShardId, key: &S::Key<'a>) {
+        if id.series == Series::Compact {
+            key.prefetch(self.table.compact.stats(id.index).bytes as usize);
+        }
     }
 
     /// Keeps a shard of this length open, and returns its slot. The records of an array are
     /// counted when it is read.
     #[inline(always)]
-    fn admit(&mut self, id: ShardId, len: usize, key: S::Key<'a>) -> Result<usize> {
+    pub(super) fn admit(&mut self, id: ShardId, len: usize, key: S::Key<'a>) -> Result<usize> {
         let fields = self.table.directory(id.series).stats(id.index).fields as usize;
         match len {
             _ if len == fields => {}
@@ -85,31 +88,6 @@ impl<'a, S: Store> Auto<'a, S> {
             _ => return Err(self.damaged(id)),
         }
         Ok(self.open.add(id, key))
-    }
-
-    /// Opens the shard in which each field is looked for first. Their lengths are read in one
-    /// tight loop, so that the processor waits for their memory once and not once for each.
-    pub(super) fn open_together(&mut self, fields: &[Field]) -> Result<()> {
-        let mut ids = ArrayVec::<_, AT_ONCE>::new();
-        for &field in fields {
-            let mut shards = [Series::Compact, Series::Wide]
-                .into_iter()
-                .map(|series| self.shard_of(series, field));
-            if let Some(id) = shards.find(|&id| self.has_entries(id))
-                && self.open.slot(id).is_none()
-                && !ids.contains(&id)
-            {
-                ids.push(id);
-            }
-        }
-        let name = |&id: &ShardId| (self.stem.shard(id), self.table.form(id.series).key_kind());
-        let keys = self.store.shards::<AT_ONCE>(&ids.iter().map(name).collect(), self.writable);
-        let lens: ArrayVec<_, AT_ONCE> =
-            keys.iter().map(|key| key.as_ref().map_or(0, HashKey::len)).collect();
-        for ((id, key), len) in ids.into_iter().zip(keys).zip(lens) {
-            self.admit(id, len, key.ok_or_else(|| self.damaged(id))?)?;
-        }
-        Ok(())
     }
 
     #[inline]
@@ -126,7 +104,7 @@ impl<'a, S: Store> Auto<'a, S> {
     fn find<R>(
         &mut self,
         field: Field,
-        read: impl Fn(Cell) -> Option<R>,
+        mut read: impl FnMut(Cell) -> Option<R>,
     ) -> Result<Option<(ShardId, R)>> {
         for series in [Series::Compact, Series::Wide] {
             let id = self.shard_of(series, field);
@@ -135,12 +113,12 @@ impl<'a, S: Store> Auto<'a, S> {
             }
             let mut shard = self.shard(id)?;
             let found = match shard.form {
-                Form::Blocks => compact::get(&mut shard, field, &read),
+                Form::Blocks => compact::get(&mut shard, field, &mut read),
                 Form::Array => members::contains(&shard, field)
-                    .map(|is_there| read(Cell::EMPTY).filter(|_| is_there)),
+                    .map(|is_there| is_there.then(|| read(Cell::EMPTY))?),
                 Form::Wide => {
                     let stored = shard.get_whole(field.whole_name(&mut Bytes::new()));
-                    stored.map_or(Some(None), |stored| read(Cell::decode(&stored)?).map(Some))
+                    stored.map_or(Some(None), |stored| read(Cell::skim(&stored)?).map(Some))
                 }
             };
             if let Some(found) = found.ok_or_else(|| self.damaged(id))? {
@@ -151,10 +129,16 @@ impl<'a, S: Store> Auto<'a, S> {
     }
 
     #[inline]
-    fn item(&mut self, field: Field) -> Result<Option<Item>> {
-        let read =
-            |cell: Cell| Some(Item { value: cell.value.to_bytes()?, deadline: cell.deadline });
-        Ok(self.find(field, read)?.map(|(_, item)| item))
+    pub(super) fn look_up(&mut self, field: Field, buffer: &mut Bytes, look: Look) -> Result<()> {
+        let show = |cell: Cell| {
+            buffer.clear();
+            look(Some((cell.value.unpack(buffer)?, cell.deadline)));
+            Some(())
+        };
+        if self.find(field, show)?.is_none() {
+            look(None);
+        }
+        Ok(())
     }
 
     #[inline]
@@ -166,9 +150,21 @@ impl<'a, S: Store> Auto<'a, S> {
         }
     }
 
+    /// Fails if `set` of this field would.
+    pub(super) fn verify_write(&mut self, field: Field) -> Result<()> {
+        self.shard(self.shard_of(Series::Wide, field))?;
+        let id = self.shard_of(Series::Compact, field);
+        let mut shard = self.shard(id)?;
+        let verified = match shard.form {
+            Form::Array => members::verify(&shard),
+            _ => compact::verify(&mut shard, field),
+        };
+        verified.ok_or_else(|| self.damaged(id))
+    }
+
     /// Stores `cell`, or with `None` removes the entry. Says whether it was there.
     #[inline]
-    fn set(&mut self, field: Field, cell: Option<Cell>) -> Result<bool> {
+    pub(super) fn set(&mut self, field: Field, cell: Option<Cell>) -> Result<bool> {
         let limits = self.table.limits;
         let (compact, wide) =
             (self.shard_of(Series::Compact, field), self.shard_of(Series::Wide, field));
@@ -233,23 +229,18 @@ impl<S: Store> Entries for Auto<'_, S> {
     }
 
     fn get(&mut self, field: &[u8]) -> Result<Option<Item>> {
-        self.item(Field::new(field, &mut Bytes::new()))
+        let mut item = None;
+        self.get_each(&[field], &mut |found| {
+            item = found.map(|(value, deadline)| Item { value: Bytes::from_slice(value), deadline })
+        })?;
+        Ok(item)
     }
 
-    fn get_each(&mut self, fields: &[&[u8]], visit: &mut dyn FnMut(Option<Item>)) -> Result<()> {
-        let mut buffers: [Bytes; AT_ONCE] = Default::default();
-
-        for fields in fields.chunks(AT_ONCE) {
-            buffers.iter_mut().for_each(Bytes::clear);
-            let fields: ArrayVec<_, AT_ONCE> = fields
-                .iter()
-                .zip(&mut buffers)
-                .map(|(field, buffer)| Field::new(field, buffer))
-                .collect();
-            self.open_together(&fields)?;
-            fields.iter().try_for_each(|field| self.item(*field).map(&mut *visit))?;
+    fn get_each(&mut self, fields: &[&[u8]], look: Look) -> Result<()> {
+        match fields {
+            [field] => self.look_up(Field::new(field, &mut Bytes::new()), &mut Bytes::new(), look),
+            _ => self.look_up_all(fields, look),
         }
-        Ok(())
     }
 
     fn scan(&mut self, cursor: u64, count: u64, visit: Visit) -> Result<u64> {
@@ -275,16 +266,7 @@ impl<S: Store> Entries for Auto<'_, S> {
 
 impl<S: Store> EntriesMut for Auto<'_, S> {
     fn prepare(&mut self, field: &[u8]) -> Result<()> {
-        let mut buffer = Bytes::new();
-        let field = Field::new(field, &mut buffer);
-        self.shard(self.shard_of(Series::Wide, field))?;
-        let id = self.shard_of(Series::Compact, field);
-        let mut shard = self.shard(id)?;
-        let verified = match shard.form {
-            Form::Array => members::verify(&shard),
-            _ => compact::verify(&mut shard, field),
-        };
-        verified.ok_or_else(|| self.damaged(id))
+        self.verify_write(Field::new(field, &mut Bytes::new()))
     }
 
     fn put(&mut self, field: &[u8], value: &[u8], deadline: Option<Deadline>) -> Result<bool> {

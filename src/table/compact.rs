@@ -65,7 +65,7 @@ pub fn get<K: ShardKey, R>(
         }
     };
     match name.with_bytes(|name| shard.get_whole(name)) {
-        Some(bytes) => read(Cell::decode(&bytes)?).map(Some),
+        Some(bytes) => read(Cell::skim(&bytes)?).map(Some),
         None => matches!(name, Name::Text(_)).then_some(None),
     }
 }

@@ -27,8 +27,8 @@ pub struct Stats {
 }
 
 impl Stats {
-    /// A wide shard with this many bytes is too large to copy whole.
-    pub const HEAVY: u32 = 1 << 19;
+    /// The most that one field counts, so that a huge value does not call for thousands of splits.
+    const HEAVY: u32 = 1 << 19;
 
     /// Whether the shard has grown so much since it was laid out that its shape may no longer
     /// suit its entries. Between two splits it only doubles.
@@ -45,7 +45,7 @@ impl Stats {
         Self { entries: if self.fields == 0 { 0 } else { entries.max(1) }, ..self }
     }
 
-    /// About the bytes of a field in a listpack. One value can make a shard heavy, and no more.
+    /// About the bytes of a field in a listpack.
     #[inline]
     pub fn weight(name: &[u8], value: &[u8]) -> u32 {
         (name.len() + value.len() + 3).min(Self::HEAVY as usize) as u32

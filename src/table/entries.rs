@@ -19,15 +19,21 @@ pub enum Feature {
 /// Gets a field, its value and its deadline.
 pub type Visit<'a> = &'a mut dyn FnMut(&[u8], &[u8], Option<Deadline>);
 
+/// Gets the value and the deadline of an entry, or `None` if there is no such entry.
+pub type Look<'a> = &'a mut dyn FnMut(Option<(&[u8], Option<Deadline>)>);
+
 /// No method looks at the clock: an entry past its deadline is an entry like any other.
 pub trait Entries {
     fn len(&mut self) -> Result<u64>;
 
     fn get(&mut self, field: &[u8]) -> Result<Option<Item>>;
 
-    /// Visits the entry of each field in turn, or `None`.
-    fn get_each(&mut self, fields: &[&[u8]], visit: &mut dyn FnMut(Option<Item>)) -> Result<()> {
-        fields.iter().try_for_each(|field| self.get(field).map(&mut *visit))
+    /// Shows the entry of each field in turn, without a copy where the layout allows.
+    fn get_each(&mut self, fields: &[&[u8]], look: Look) -> Result<()> {
+        for field in fields {
+            look(self.get(field)?.as_ref().map(|item| (&*item.value, item.deadline)));
+        }
+        Ok(())
     }
 
     /// Visits about `count` entries from `cursor` on, with the guarantee of `HSCAN`, and returns

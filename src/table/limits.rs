@@ -90,9 +90,7 @@ impl Limits {
                 Load { bytes, fields: most.max(1), entries: bytes / 9 }
             }
             Form::Array => Load { bytes, fields: ANY, entries: bytes / 3 },
-            Form::Wide => {
-                Load { bytes: bytes * 64, fields: (fields / 3).clamp(16, 256), entries: ANY }
-            }
+            Form::Wide => Load { bytes: bytes * 64, fields: 512, entries: ANY },
         }
     }
 }

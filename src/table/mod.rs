@@ -27,7 +27,7 @@ mod tests;
 
 pub use auto::Auto;
 pub use check::{Fault, ValueRule};
-pub use entries::{Entries, EntriesMut, Feature, Item, NoEntries, Visit};
+pub use entries::{Entries, EntriesMut, Feature, Item, Look, NoEntries, Visit};
 pub use limits::Limits;
 pub use names::{CollectionId, Extent, RESERVED_PREFIX, Series, ShardId, Stem, Tag};
 

@@ -50,6 +50,17 @@ impl<K: ShardKey> OpenShards<K> {
         open.expect("the slot of an open shard")
     }
 
+    /// Sees to it that this many more can be opened without closing any.
+    pub fn make_room(&mut self, shards: usize) {
+        if self
+            .more
+            .as_ref()
+            .is_some_and(|more| self.first.len() + more.keys.len() + shards > MOST_OPEN)
+        {
+            self.close_all();
+        }
+    }
+
     /// Returns its slot.
     #[inline(always)]
     pub fn add(&mut self, id: ShardId, key: K) -> usize {
@@ -62,21 +73,22 @@ impl<K: ShardKey> OpenShards<K> {
         }
     }
 
+    #[inline]
     fn add_more(&mut self, id: ShardId, key: K) -> usize {
-        let first = self.first.len();
-        let more = self.more.get_or_insert_with(|| {
-            let (ids, keys) = (Vec::with_capacity(16), Vec::with_capacity(16));
-            Box::new(More { bits: [0; 16], ids, keys })
-        });
-        if first + more.keys.len() == MOST_OPEN {
-            self.close_all();
+        self.make_room(1);
+        if self.first[0].is_none() {
             return self.add(id, key);
         }
+        let more = self.more.get_or_insert_with(|| {
+            let (ids, keys) =
+                (Vec::with_capacity(MOST_OPEN / 2), Vec::with_capacity(MOST_OPEN / 2));
+            Box::new(More { bits: [0; 16], ids, keys })
+        });
         let (word, bit) = bit(id);
         more.bits[word] |= bit;
         more.ids.push(id.to_bits());
         more.keys.push(OpenKey::new(key));
-        first + more.keys.len() - 1
+        self.first.len() + more.keys.len() - 1
     }
 
     pub fn close_all(&mut self) {

@@ -5,7 +5,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::directory::{Directory, Load, Stats, Step};
+use super::directory::{Directory, Load, Step};
 use super::plan::Draft;
 use super::position::{Entry, Position};
 use super::{Auto, Form, Series, ShardId};
@@ -100,8 +100,7 @@ impl<S: Store> Auto<'_, S> {
     /// Gives the directory `len` shards, where only a parent and its child are affected.
     fn reshare(&mut self, series: Series, len: u32, pair: [u32; 2]) -> Result<()> {
         let shards = pair.map(|index| ShardId { series, index });
-        let is_heavy = |&index: &u32| self.table.wide.stats(index).bytes >= Stats::HEAVY;
-        if series == Series::Wide && pair.iter().any(is_heavy) {
+        if series == Series::Wide {
             return self.move_singly(len, shards);
         }
         let (parent, child) = (self.snapshot(shards[0])?, self.snapshot(shards[1])?);
@@ -112,7 +111,8 @@ impl<S: Store> Auto<'_, S> {
         self.lay_out(layout)
     }
 
-    /// As `reshare`, copying only the values that change shard, and one at a time.
+    /// As `reshare`, for wide shards. Values may be huge, so only those that change shard are
+    /// copied, and one at a time.
     fn move_singly(&mut self, len: u32, [parent, child]: [ShardId; 2]) -> Result<()> {
         let is_split = child.index < len;
         let (from, to) = if is_split { (parent, child) } else { (child, parent) };

@@ -284,7 +284,8 @@ fn ranks_reach_every_entry_of_a_table_with_many_shards() {
 #[test]
 fn members_that_collide_overflow_their_array_and_stay_members() {
     let mut fixture = Fixture::either(Limits::new(128, 512, 64), 1);
-    let members = (0u32..).map(|number| format!("Member #{number:040}").into_bytes());
+    let members = (0u32..)
+        .map(|number| format!("MEMBER #{number} OF THE LARGEST SET OF THEM ALL").into_bytes());
     let collides = |member: &Vec<u8>| crc32fast::hash(member).is_multiple_of(256);
     let members: Vec<_> = members.filter(collides).take(100).collect();
     for round in [&members[..], &members[..], &members[50..]] {

@@ -16,7 +16,7 @@ pub use write::Writer;
 
 use kind::Kind;
 
-/// The longest packed text. Any that packing has shortened fits.
+/// The longest text, once packed.
 pub const MAX_TEXT: usize = 200;
 /// The records of a lane are counted in two bytes.
 pub const MAX_RECORDS: u32 = u16::MAX as u32;

@@ -1,12 +1,10 @@
 //! Finding a member of an array, and listing them.
 
-use std::hint::{black_box, select_unpredictable};
+use std::hint::select_unpredictable;
 use std::iter;
 
 use super::kind::{Kind, SLOT, bit};
 use super::{Array, Lane, Listing, Member, PADDING, Size, listing_at};
-
-const CACHE_LINE: usize = 64;
 
 /// Where a record is, or would be put.
 #[derive(Clone, Copy)]
@@ -106,9 +104,6 @@ impl<B: AsRef<[u8]>> Array<B> {
         if lane.count == 0 {
             return Spot { lane, at: end, is_taken: false };
         }
-        // With all of it asked for at once, the processor waits for memory once and not at each step.
-        let (lines, _) = self.bytes.as_ref()[lane.start..end].as_chunks::<CACHE_LINE>();
-        lines.iter().for_each(|line| _ = black_box(line[CACHE_LINE - 1]));
         let (mut at, mut count) = (lane.start, lane.count);
         while count > 1 {
             let middle = at + count / 2 * len;

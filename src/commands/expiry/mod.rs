@@ -5,7 +5,8 @@ mod grammar;
 
 pub use grammar::Clock;
 
-use super::hash::{CREATING, EXISTING, Values};
+use super::hash::{CREATING, EXISTING};
+use super::values::Values;
 use crate::codec::number::decimal;
 use crate::collections::Kind;
 use crate::error::Result;
@@ -53,7 +54,7 @@ fn reply_codes(
 
 /// Replies with the fields' values, and makes the change to each.
 fn reply_values(ctx: &Ctx, key: &Str, fields: &[Str], change: Option<Change>) -> Result<()> {
-    let mut values = Values::default();
+    let mut values = Values::new(fields.len());
     write(ctx, key, EXISTING, fields.iter(), |hash, effects| {
         if !matches!(change, Some(Change::Delete)) {
             hash.supports(Feature::Deadlines)?;
@@ -61,7 +62,7 @@ fn reply_values(ctx: &Ctx, key: &Str, fields: &[Str], change: Option<Change>) ->
         let mut changed = Vec::new();
         for field in fields {
             let item = hash.get(field)?;
-            values.push(field, item.clone());
+            values.push(field, item.as_ref().map(|item| &*item.value));
             if let (Some(item), Some(change)) = (item, change)
                 && change.apply(hash, field, &item)?
             {

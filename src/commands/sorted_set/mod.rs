@@ -9,7 +9,7 @@ pub use ends::By;
 use smallvec::SmallVec;
 
 use super::arguments::{is, lone_option};
-use super::listing::{PickOptions, ScanOptions, parse_cursor};
+use super::options::{PickOptions, ScanOptions, parse_cursor};
 use crate::codec::number;
 use crate::collections::{Addition, Kind, RankingSample, glob};
 use crate::error::{Error, Result};

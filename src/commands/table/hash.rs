@@ -2,8 +2,8 @@
 
 use super::Command;
 use crate::collections::Kind::Hash;
-use crate::commands::hash;
 use crate::commands::listing::{self, Part};
+use crate::commands::{entries, hash};
 use crate::server::{Access, Handler};
 
 pub const COMMANDS: &[Command] = &[
@@ -71,7 +71,7 @@ pub const COMMANDS: &[Command] = &[
         arity: 3,
         access: Access::Inspect,
         fast: true,
-        handler: Handler::new(|ctx, args| hash::exists(ctx, args, Hash)),
+        handler: Handler::new(|ctx, args| entries::exists(ctx, args, Hash)),
     },
     Command {
         name: "SHLEN",
@@ -82,7 +82,7 @@ pub const COMMANDS: &[Command] = &[
         arity: 2,
         access: Access::Inspect,
         fast: true,
-        handler: Handler::new(|ctx, args| hash::len(ctx, args, Hash)),
+        handler: Handler::new(|ctx, args| entries::len(ctx, args, Hash)),
     },
     Command {
         name: "SHSTRLEN",

@@ -3,7 +3,7 @@
 use super::Command;
 use crate::collections::Kind::Set;
 use crate::commands::listing::{self, Part};
-use crate::commands::{hash, set};
+use crate::commands::{entries, set};
 use crate::server::{Access, Handler};
 
 pub const COMMANDS: &[Command] = &[
@@ -38,7 +38,7 @@ pub const COMMANDS: &[Command] = &[
         arity: 3,
         access: Access::Inspect,
         fast: true,
-        handler: Handler::new(|ctx, args| hash::exists(ctx, args, Set)),
+        handler: Handler::new(|ctx, args| entries::exists(ctx, args, Set)),
     },
     Command {
         name: "SSMISMEMBER",
@@ -60,7 +60,7 @@ pub const COMMANDS: &[Command] = &[
         arity: 2,
         access: Access::Inspect,
         fast: true,
-        handler: Handler::new(|ctx, args| hash::len(ctx, args, Set)),
+        handler: Handler::new(|ctx, args| entries::len(ctx, args, Set)),
     },
     Command {
         name: "SSMEMBERS",
