@@ -27,7 +27,8 @@ pub trait Store {
     /// Deletes the key `name`, whatever its type, and says whether it existed. It must not be open.
     fn delete(&self, name: &[u8]) -> bool;
 
-    /// Visits the fields of the hash `name` without copying their values.
+    /// Visits the fields of the hash `name` without copying their values. It visits none if the
+    /// server refuses, as a cluster does for an absent key whose slot is migrating.
     fn hash_fields(&self, name: &[u8], visit: &mut dyn FnMut(&[u8])) -> Result<()>;
 }
 

@@ -116,7 +116,6 @@ impl<S: Store> Auto<'_, S> {
     fn move_singly(&mut self, len: u32, [parent, child]: [ShardId; 2]) -> Result<()> {
         let is_split = child.index < len;
         let (from, to) = if is_split { (parent, child) } else { (child, parent) };
-        self.shard(from)?;
         self.shard(to)?;
         let target = Position::new(to.index, len, Default::default());
         let names = self.wide_names(from, |field| !is_split || target.owns(field))?;

@@ -95,7 +95,6 @@ impl<S: Store> Auto<'_, S> {
         stretch: &Range<u64>,
         visit: &mut impl FnMut(Entry) -> Option<()>,
     ) -> Result<()> {
-        self.shard(id)?;
         let names = self.wide_names(id, |field| stretch.contains(&place(field)))?;
         let shard = self.shard(id)?;
         let position = shard.position;
@@ -106,13 +105,22 @@ impl<S: Store> Auto<'_, S> {
     }
 
     /// The names of some fields of a wide shard.
-    pub(super) fn wide_names(&self, id: ShardId, keep: impl Fn(Field) -> bool) -> Result<Batch> {
-        let mut names = Batch::default();
-        self.store.hash_fields(&self.stem.shard(id), &mut |name| {
+    pub(super) fn wide_names(
+        &mut self,
+        id: ShardId,
+        keep: impl Fn(Field) -> bool,
+    ) -> Result<Batch> {
+        let (store, key, mut names) = (self.store, self.stem.shard(id), Batch::default());
+        let mut shard = self.shard(id)?;
+        let mut note = |name: &[u8]| {
             if keep(Field::from_whole_name(name)) {
                 names.push(name);
             }
-        })?;
+        };
+        // A primary may refuse where its replica does not, and both must make the same splits.
+        if store.hash_fields(&key, &mut note).is_err() {
+            shard.for_each(&mut |name, _| note(name));
+        }
         Ok(names)
     }
 

@@ -92,3 +92,23 @@ fn a_replica_refuses_writes_until_it_is_promoted() {
     client.run("DEL o");
     wait_until("no shard is left", || primary.client().run("DBSIZE").int() == 0);
 }
+
+/// A cluster refuses the call too, for an empty shard whose slot has just begun to migrate.
+#[test]
+fn wide_shards_split_and_merge_alike_where_one_server_refuses_to_list_their_fields() {
+    let primary = Server::builder().config("rename-command HKEYS \"\"").start();
+    let replica = Server::start();
+    replica.follow(&primary);
+    replica.wait_for_sync(&primary);
+    let mut client = primary.client();
+    let mut model: Entries =
+        (0..600).map(|id| (id.to_string().into_bytes(), vec![0xFF; 1000])).collect();
+    store(&mut client, "o", &model);
+    assert!(client.keys("__sh:*:w*").len() > 4);
+    assert_mirrors(&replica, &primary, &model);
+
+    let removed: Vec<_> = model.split_off(&b"2"[..]).into_keys().collect();
+    cmd!(client, "SHDEL", "o", removed).success();
+    assert!(client.keys("__sh:*:w*").len() <= 4);
+    assert_mirrors(&replica, &primary, &model);
+}
