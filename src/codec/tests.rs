@@ -27,6 +27,17 @@ fn fields_and_values_come_back_byte_for_byte() {
 }
 
 #[test]
+fn a_decimal_with_any_other_byte_in_any_place_is_no_id() {
+    for (place, byte) in (1..20).flat_map(|place| (0..=u8::MAX).map(move |byte| (place, byte))) {
+        let mut raw = *b"10293847561029384756";
+        raw[place] = byte;
+        let is_id = matches!(Field::new(&raw, &mut Bytes::new()), Field::Id(_));
+        let parsed = str::from_utf8(&raw).is_ok_and(|text| text.parse::<u64>().is_ok());
+        assert_eq!(is_id, parsed, "{raw:?}");
+    }
+}
+
+#[test]
 fn hex_uuids_and_plain_text_get_shorter() {
     for (raw, len) in [
         ("0123456789abcdef0123456789abcdef", 17),

@@ -9,6 +9,8 @@
 mod edit;
 mod kind;
 mod read;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use edit::Addition;

@@ -4,6 +4,8 @@
 //! same bytes back. Anything else stays raw, behind an escape if it starts with a tag.
 
 mod symbols;
+#[cfg(test)]
+mod tests;
 mod uuid;
 
 use super::{Bytes, tag};
