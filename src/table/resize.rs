@@ -116,9 +116,9 @@ impl<S: Store> Auto<'_, S> {
     fn move_singly(&mut self, len: u32, [parent, child]: [ShardId; 2]) -> Result<()> {
         let is_split = child.index < len;
         let (from, to) = if is_split { (parent, child) } else { (child, parent) };
-        self.shard(to)?;
         let target = Position::new(to.index, len, Default::default());
         let names = self.wide_names(from, |field| !is_split || target.owns(field))?;
+        self.shard(to)?;
         if is_split {
             self.table.wide.push();
         }
@@ -206,5 +206,44 @@ impl<S: Store> Auto<'_, S> {
         }
         self.table.directory_mut(series).truncate(len);
         overflow().try_for_each(|entry| self.set_wide(entry.field, Some(entry.cell)).map(drop))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Error;
+    use crate::server::KeyKind;
+    use crate::server::memory::{Memory, MemoryKey};
+    use crate::table::{CollectionId, Entries, EntriesMut, Limits, Stem, Table, Tag};
+
+    /// Redis 7.0 lets the clock run in background work, so any call may find a key expired.
+    struct Expiring(Memory);
+
+    impl Store for Expiring {
+        type Key<'a> = MemoryKey<'a>;
+
+        fn shard(&self, name: &[u8], kind: KeyKind, writable: bool) -> Option<MemoryKey<'_>> {
+            self.0.shard(name, kind, writable)
+        }
+
+        fn delete(&self, name: &[u8]) -> bool {
+            self.0.delete(name)
+        }
+
+        fn hash_fields(&self, name: &[u8], _: &mut dyn FnMut(&[u8])) -> Result<()> {
+            self.delete(name);
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn a_wide_shard_that_expires_as_it_is_split_is_missing_and_not_empty() {
+        let stem = Stem::new(Tag::of_key(b"key"), CollectionId::from_digest(&[1; 32]));
+        let (store, mut table) =
+            (Expiring(Memory::default()), Table::new(Limits::new(128, 512, 64)));
+        let mut auto = Auto::new(&store, &stem, &mut table, true);
+        assert_eq!(auto.put(b"16", &[0xFF; 10_000], None), Ok(true));
+        assert!(matches!(auto.get(b"16"), Err(Error::MissingShard(_))));
     }
 }

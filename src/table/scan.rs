@@ -110,15 +110,18 @@ impl<S: Store> Auto<'_, S> {
         id: ShardId,
         keep: impl Fn(Field) -> bool,
     ) -> Result<Batch> {
-        let (store, key, mut names) = (self.store, self.stem.shard(id), Batch::default());
-        let mut shard = self.shard(id)?;
+        let mut names = Batch::default();
         let mut note = |name: &[u8]| {
             if keep(Field::from_whole_name(name)) {
                 names.push(name);
             }
         };
+        // The call frees a key whose TTL has just passed, so the shard is opened only afterwards.
+        self.open.close_all();
+        let listed = self.store.hash_fields(&self.stem.shard(id), &mut note);
+        let mut shard = self.shard(id)?;
         // A primary may refuse where its replica does not, and both must make the same splits.
-        if store.hash_fields(&key, &mut note).is_err() {
+        if listed.is_err() {
             shard.for_each(&mut |name, _| note(name));
         }
         Ok(names)
