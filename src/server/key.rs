@@ -54,8 +54,9 @@ impl Ctx {
         Key { raw, parting_uses: None, contents: Address::NONE, lifetime: PhantomData }
     }
 
+    /// Opens a key that holds entries of a collection. It takes the hint to prefetch.
     #[inline]
-    pub(super) fn open_shard(&self, name: &Str, writable: bool) -> Key<'_> {
+    pub fn open_shard(&self, name: &Str, writable: bool) -> Key<'_> {
         let mode = if writable { Mode::Write } else { Mode::Quiet };
         let mut key = self.open(name, mode);
         key.contents = Address::of(&key, self, name, mode);

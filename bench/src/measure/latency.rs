@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 
 use testkit::Server;
 
+use super::cores;
+
 /// The rest between two probes, which keeps the prober from being a load itself.
 const PAUSE: Duration = Duration::from_micros(200);
 
@@ -40,19 +42,21 @@ pub fn observe(server: &Server, work: impl FnOnce() + Send) -> Observation {
     let mut client = server.client();
     let (mut round_trips, mut peak_memory) = (Vec::new(), 0);
     let start = Instant::now();
-    thread::scope(|scope| {
-        let worker = scope.spawn(work);
-        while round_trips.is_empty() || !worker.is_finished() {
-            let sent = Instant::now();
-            // A probe that doubles as the memory sample leaves no gap in which a stall could hide.
-            if round_trips.len() % PROBES_PER_MEMORY_SAMPLE == 0 {
-                peak_memory = peak_memory.max(client.info_int("memory", "used_memory"));
-            } else {
-                client.call("PING").success();
+    cores::apart(server, || {
+        thread::scope(|scope| {
+            let worker = scope.spawn(work);
+            while round_trips.is_empty() || !worker.is_finished() {
+                let sent = Instant::now();
+                // A probe that doubles as the memory sample leaves no gap in which a stall could hide.
+                if round_trips.len() % PROBES_PER_MEMORY_SAMPLE == 0 {
+                    peak_memory = peak_memory.max(client.info_int("memory", "used_memory"));
+                } else {
+                    client.call("PING").success();
+                }
+                round_trips.push(sent.elapsed());
+                thread::sleep(PAUSE);
             }
-            round_trips.push(sent.elapsed());
-            thread::sleep(PAUSE);
-        }
+        })
     });
     let duration = start.elapsed();
     round_trips.sort();

@@ -17,8 +17,11 @@ use super::Layout;
 use super::placement::Location;
 use crate::codec::{Bytes, Deadline};
 use crate::error::{Error, Quoted, Result};
-use crate::server::{Ctx, HashKey, Key, KeyKind, Mode, Right, Rights, Str};
+use crate::server::{Ctx, HashKey, Key, KeyKind, Right, Rights, Str};
 use crate::table::{Entries, Feature, Item, Visit};
+
+/// About the size of a shard made by hand: a hundred short entries.
+const USUAL_HASH_BYTES: usize = 1536;
 
 pub struct Plain<'a> {
     pub(super) ctx: &'a Ctx,
@@ -40,7 +43,7 @@ impl<'a> Plain<'a> {
     pub(super) fn open(&self, key: &[u8], right: Right) -> Result<Option<Key<'a>>> {
         let name = Str::new(key);
         self.rights.check(&name, right)?;
-        Ok(Some(self.ctx.open(&name, Mode::Quiet))
+        Ok(Some(self.ctx.open_shard(&name, false))
             .filter(|key| key.kind() == self.layout.key_kind()))
     }
 
@@ -97,6 +100,7 @@ impl Entries for Plain<'_> {
         let deadline = self.key_deadline(&open);
         let item = |value: &[u8]| Item { value: Bytes::from_slice(value), deadline };
         if self.layout.key_kind() == KeyKind::Hash {
+            open.prefetch(USUAL_HASH_BYTES);
             let mut found = open.get(&name).map(|value| item(&value));
             drop(open);
             if let Some(item) = found.as_mut().filter(|_| self.shows_field_ttls()) {
