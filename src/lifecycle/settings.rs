@@ -7,7 +7,7 @@ use crate::codec::number;
 use crate::server::{Ctx, Setting, log_warning};
 use crate::table::Limits;
 
-static SHARD_BYTES: Setting = Setting::bytes(c"shard-bytes", 1536, Limits::SHARD_BYTES);
+static SHARD_BYTES: Setting = Setting::bytes(c"shard-bytes", 2048, Limits::SHARD_BYTES);
 static MAX_ENTRIES: Setting = Setting::count(c"max-listpack-entries", 0, 0..=u32::MAX);
 static MAX_VALUE: Setting = Setting::bytes(c"max-listpack-value", 0, 0..=u32::MAX);
 

@@ -13,13 +13,13 @@ fn setting(client: &mut Client, name: &str) -> String {
 #[test]
 fn the_shard_target_is_read_from_the_config_file_in_any_spelling() {
     for line in [
-        "shardhash.shard-bytes 2048",
-        "shardhash.shard-bytes \"2048\"",
-        "shardhash.shard-bytes '2kb'",
-        "SHARDHASH.Shard-Bytes 2KB",
+        "shardhash.shard-bytes 4096",
+        "shardhash.shard-bytes \"4096\"",
+        "shardhash.shard-bytes '4kb'",
+        "SHARDHASH.Shard-Bytes 4KB",
     ] {
         let server = Server::builder().config(line).start();
-        assert_eq!(setting(&mut server.client(), SHARD_BYTES), "2048", "{line}");
+        assert_eq!(setting(&mut server.client(), SHARD_BYTES), "4096", "{line}");
     }
 }
 

@@ -29,9 +29,9 @@ fn module_loadex_takes_settings() {
     let server = Server::builder().without_module().start();
     let mut client = server.client();
     let path = module_path().display().to_string();
-    cmd!(client, "MODULE", "LOADEX", path, "CONFIG", "shardhash.shard-bytes", 2048).success();
+    cmd!(client, "MODULE", "LOADEX", path, "CONFIG", "shardhash.shard-bytes", 4096).success();
     let settings = client.run("CONFIG GET shardhash.shard-bytes");
-    assert_eq!(settings.get("shardhash.shard-bytes").text(), "2048");
+    assert_eq!(settings.get("shardhash.shard-bytes").text(), "4096");
 }
 
 #[test]
