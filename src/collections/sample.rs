@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use smallvec::SmallVec;
+
 use crate::codec::Batch;
 use crate::error::{Error, Result};
 use crate::table::{Entries, Feature};
@@ -12,7 +14,7 @@ pub(super) const MOST_REPEATED: u64 = 10_000_000;
 pub struct Sample {
     /// Fields and values in turn.
     found: Batch,
-    picks: Vec<usize>,
+    picks: SmallVec<[usize; 2]>,
 }
 
 impl Sample {
@@ -33,8 +35,10 @@ impl Sample {
                 return Self::from_all(entries, wanted as usize, repeats);
             }
             let ranks = std::iter::repeat_with(|| fastrand::u64(..len));
-            let mut ranks: Vec<_> =
-                ranks.filter(|&rank| repeats || seen.insert(rank)).take(round as usize).collect();
+            let mut ranks: SmallVec<[_; 2]> = ranks
+                .filter(|&rank| repeats || wanted == 1 || seen.insert(rank))
+                .take(round as usize)
+                .collect();
             ranks.sort_unstable();
             entries.pick(&ranks, &mut |field, value, _| found.push_pair(field, value))?;
             drawn += round;
@@ -54,7 +58,7 @@ impl Sample {
     }
 
     fn shuffled(found: Batch, wanted: usize) -> Self {
-        let mut picks: Vec<_> = (0..found.len() / 2).collect();
+        let mut picks: SmallVec<_> = (0..found.len() / 2).collect();
         fastrand::shuffle(&mut picks);
         picks.truncate(wanted);
         Self { found, picks }

@@ -15,19 +15,22 @@ impl Store for Ctx {
 
     #[inline(always)]
     fn shard(&self, name: &[u8], kind: KeyKind, writable: bool) -> Option<Key<'_>> {
-        self.open_shard(&Str::new(name), writable).if_absent_or(kind)
+        Some(self.open_shard(&Str::new(name), writable)).filter(|key| key.is_absent_or(kind))
     }
 
     fn shards<const N: usize>(
         &self,
-        names: &ArrayVec<(impl Deref<Target = [u8]>, KeyKind), N>,
+        names: impl Iterator<Item = (impl Deref<Target = [u8]>, KeyKind)>,
         writable: bool,
     ) -> ArrayVec<Option<Key<'_>>, N> {
         // With nothing else between two lookups, the processor starts one while the last waits.
-        let strings: ArrayVec<_, N> = names.iter().map(|(name, _)| Str::new(name)).collect();
-        let keys: ArrayVec<_, N> =
-            strings.iter().map(|name| self.open_shard(name, writable)).collect();
-        keys.into_iter().zip(names).map(|(key, (_, kind))| key.if_absent_or(*kind)).collect()
+        let names: ArrayVec<_, N> = names.map(|(name, kind)| (Str::new(&name), kind)).collect();
+        let mut keys: ArrayVec<_, N> =
+            names.iter().map(|(name, _)| Some(self.open_shard(name, writable))).collect();
+        for (key, (_, kind)) in keys.iter_mut().zip(&names) {
+            key.take_if(|key| !key.is_absent_or(*kind));
+        }
+        keys
     }
 
     fn delete(&self, name: &[u8]) -> bool {
@@ -96,8 +99,8 @@ impl HashKey for Key<'_> {
 
 impl Key<'_> {
     #[inline(always)]
-    fn if_absent_or(self, kind: KeyKind) -> Option<Self> {
-        [kind, KeyKind::Absent].contains(&self.kind()).then_some(self)
+    fn is_absent_or(&self, kind: KeyKind) -> bool {
+        [kind, KeyKind::Absent].contains(&self.kind())
     }
 
     /// Deletes the key and has `fill` make it again.

@@ -15,13 +15,13 @@ pub trait Store {
     /// Opens the hash or string `name`, which need not exist. `None` if the key has another type.
     fn shard(&self, name: &[u8], kind: KeyKind, writable: bool) -> Option<Self::Key<'_>>;
 
-    /// As `shard` for each name. A store may overlap the lookups.
+    /// As `shard` for each of at most `N` names. A store may overlap the lookups.
     fn shards<const N: usize>(
         &self,
-        names: &ArrayVec<(impl Deref<Target = [u8]>, KeyKind), N>,
+        names: impl Iterator<Item = (impl Deref<Target = [u8]>, KeyKind)>,
         writable: bool,
     ) -> ArrayVec<Option<Self::Key<'_>>, N> {
-        names.iter().map(|(name, kind)| self.shard(name, *kind, writable)).collect()
+        names.map(|(name, kind)| self.shard(&name, kind, writable)).collect()
     }
 
     /// Deletes the key `name`, whatever its type, and says whether it existed. It must not be open.

@@ -73,7 +73,7 @@ impl<S: Store> Auto<'_, S> {
             }
         }
         let name = |&id: &ShardId| (self.stem.shard(id), self.table.form(id.series).key_kind());
-        let keys = self.store.shards::<AT_ONCE>(&ids.iter().map(name).collect(), self.writable);
+        let keys = self.store.shards::<AT_ONCE>(ids.iter().map(name), self.writable);
         for (&id, key) in ids.iter().zip(&keys) {
             key.iter().for_each(|key| self.prefetch(id, key));
         }
