@@ -1,6 +1,7 @@
 //! Alphabets, and text in 4 or 6 bits a symbol.
 
 use super::LONGEST;
+use crate::codec::number::read_binary;
 
 /// In order of preference. The first two are the hex digits of either case.
 const ALPHABETS: [&[u8]; 4] = [
@@ -92,15 +93,18 @@ pub fn squeeze(raw: &[u8], alphabet: usize, out: &mut [u8]) -> usize {
 #[inline]
 pub fn expand<'a>(packed: &[u8], alphabet: usize, out: &'a mut Scratch) -> Option<&'a mut [u8]> {
     fn expand<const BITS: usize>(packed: &[u8], pairs: &[[u8; 2]; 4096], out: &mut Scratch) {
-        let eight = |bytes: &[u8]| {
-            let word = bytes.iter().rev().fold(0u64, |word, &byte| word << 8 | u64::from(byte));
-            let pair = |place| pairs[(word >> (place * 2 * BITS)) as usize % (1 << (2 * BITS))];
-            std::array::from_fn(pair)
-        };
-        let (whole, rest) = packed.as_chunks::<BITS>();
-        let eights = out.as_chunks_mut::<2>().0.as_chunks_mut::<4>().0;
-        eights.iter_mut().zip(whole).for_each(|(symbols, bytes)| *symbols = eight(bytes));
-        eights.get_mut(whole.len()).into_iter().for_each(|symbols| *symbols = eight(rest));
+        let mut rest = packed;
+        for eight in out.as_chunks_mut::<2>().0.as_chunks_mut::<4>().0 {
+            let word = match rest.first_chunk() {
+                Some(word) => u64::from_le_bytes(*word),
+                None if rest.is_empty() => return,
+                None => read_binary(rest).unwrap_or(0),
+            };
+            for (place, pair) in eight.iter_mut().enumerate() {
+                *pair = pairs[(word >> (place * 2 * BITS)) as usize % (1 << (2 * BITS))];
+            }
+            rest = rest.get(BITS..).unwrap_or_default();
+        }
     }
     match bits(alphabet) {
         4 => expand::<4>(packed, &PAIRS[alphabet], out),
