@@ -17,7 +17,8 @@ impl<'a> Values<'a> {
     const LONG: usize = 1024;
 
     pub fn new(fields: usize) -> Self {
-        let distinct = Batch::with_capacity(fields, fields * 32);
+        // Growing copies all that is there, so it starts with room for fairly long values.
+        let distinct = Batch::with_capacity(fields, (fields * 256).min(1 << 16));
         Self { places: Vec::with_capacity(fields), distinct, long: BTreeMap::new() }
     }
 
