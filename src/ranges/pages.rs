@@ -47,7 +47,9 @@ impl Pages {
     #[inline]
     pub fn finish(&mut self, count: usize, fill: Fill) -> Option<Range<usize>> {
         let (first, start) = (self.len(), self.start_of(self.len()));
-        if count > 0 && fits_page(count, self.bytes.len() - start) {
+        let len = self.bytes.len() - start;
+        // Damage can leave fewer bytes than records, and a header that said so would not load.
+        if (1..=len).contains(&count) && fits_page(count, len) {
             self.ends.push((count as u8, self.bytes.len()));
             return Some(first..first + 1);
         }

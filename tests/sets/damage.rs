@@ -99,3 +99,17 @@ fn a_repair_gives_no_wrong_answer_meanwhile_and_survives_a_reload() {
     assert_eq!(client.run("SHCHECK o").items(), []);
     assert_eq!(client.run("SZCOUNT o 0 +inf"), Reply::Int(LARGE));
 }
+
+#[test]
+fn a_write_to_an_overwritten_page_leaves_a_header_that_loads() {
+    let server = Server::start();
+    let mut client = server.client();
+    client.in_batches(("SZADD", "o"), (1..=16).map(|member| (member, member)));
+    let victim = client.keys("__sh:*:r0").remove(0);
+    // The page has 16 records of 3 bytes. Now its first takes 42, and leaves too few for the rest.
+    cmd!(client, "SETRANGE", victim, 0, [&[9_u8, 40][..], &[0; 46]].concat()).success();
+    client.run("SZPOPMIN o").assert_error(":r0");
+    client.run("DEBUG RELOAD").success();
+    client.run("SHCHECK o REPAIR").success();
+    assert_eq!(client.run("SZCOUNT o 1 16"), Reply::Int(16));
+}
