@@ -68,3 +68,15 @@ fn an_evicted_shard_takes_the_whole_sorted_set_on_replicas_too() {
     replica.wait_for_sync(&primary);
     assert_eq!(replica.client().digest(), client.digest());
 }
+
+#[test]
+fn the_old_shards_of_a_repack_are_kept_warm_too() {
+    let server = Server::builder().config("lfu-log-factor 0").start();
+    let mut client = leaderboard_under(&server, "allkeys-lfu");
+    server.stop_migration_midway("o", "AUTO", 1);
+    let shards = client.reserved_keys();
+    wait_until("every shard has its header's count of uses", || {
+        client.load((0..300).map(|_| args!["SZRANGE", "o", 0, 0]));
+        shards.iter().all(|shard| cmd!(client, "OBJECT", "FREQ", shard).int() > 250)
+    });
+}
