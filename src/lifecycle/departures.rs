@@ -89,7 +89,10 @@ pub fn arrive(ctx: &Ctx, collection: &Arc<Collection>, place: Place) -> Result<(
     if let Some(departure) = departure {
         moves::announce(ctx, &header, departure.home, place.db);
     }
-    moves::catch_up(ctx, Some(header.stem.id()));
+    // A tombstone may arrive where no native command can run. Moves are made before it frees any.
+    if !collection.is_tombstone {
+        moves::catch_up(ctx, Some(header.stem.id()));
+    }
     Ok(())
 }
 

@@ -76,3 +76,16 @@ fn a_cluster_node_survives_a_deletion_there() {
     client.run("CLIENT UNPAUSE").success();
     wait_for_shards_of(&mut client, 0);
 }
+
+#[test]
+fn a_second_pause_may_delete_a_header_whose_shards_have_yet_to_move() {
+    let server = Server::start();
+    let replica = server.replica();
+    let mut client = server.client();
+    Model::create(&mut client, Kind::Hash, "o", 1000);
+    let (pause, unpause) = ("CLIENT PAUSE 600000 WRITE", "CLIENT UNPAUSE");
+    let paused = |line| ["MULTI", line, pause, "EXEC", unpause];
+    at_once(&mut client, &[&paused("MOVE o 1")[..], &["SELECT 1"], &paused("DEL o")].concat());
+    wait_until("no key is left", || !client.run("INFO keyspace").text().contains("db"));
+    assert_mirrored(&server, &replica);
+}
