@@ -89,6 +89,18 @@ fn it_runs_at_maxmemory_and_stops_where_the_target_needs_more() {
 }
 
 #[test]
+fn it_stops_soon_after_maxmemory_where_the_server_evicts_nothing() {
+    let server = Server::builder().config("maxmemory-policy volatile-lru").start();
+    let mut client = server.client();
+    let model = auto(&mut client, 50_000);
+    let limit = client.info_int("memory", "used_memory") + 200_000;
+    cmd!(client, "CONFIG", "SET", "maxmemory", limit).success();
+    client.run("SHMIGRATE object STRINGS").assert_error("OOM");
+    client.run("SHMIGRATE object AUTO").success();
+    assert_auto(&mut client, &model);
+}
+
+#[test]
 fn bad_requests_change_nothing() {
     let server = Server::start();
     let mut client = server.client();

@@ -1,6 +1,7 @@
 //! The job that moves entries, a slice at a time, and ends the migration.
 
 use super::course::{Course, Steer, Target};
+use super::room::Room;
 use crate::collections::{Header, Kind};
 use crate::counters::RUNNING_MIGRATIONS;
 use crate::error::{Error, Result};
@@ -13,6 +14,7 @@ pub struct Migration {
     id: CollectionId,
     course: Course,
     mover: Mover,
+    room: Room,
 }
 
 enum Progress {
@@ -24,10 +26,9 @@ enum Progress {
 
 impl Job for Migration {
     fn run(&mut self, ctx: &Ctx, budget: &Budget) -> Result<bool> {
-        if !jobs::may_write(ctx)? {
+        let needs_room = self.course.target != Target::Auto;
+        if !jobs::may_write(ctx)? || needs_room && !self.room.admits_slice(ctx)? {
             return Ok(false);
-        } else if self.course.target != Target::Auto && ctx.is_out_of_memory() {
-            return Err(Error::MigrationOutOfMemory);
         }
         let key = Str::new(&self.course.key);
         // A slice that fails has still moved entries, so its write is finished like any other.
@@ -61,7 +62,7 @@ impl Drop for Migration {
 impl Migration {
     pub fn new(id: CollectionId, course: Course) -> Self {
         RUNNING_MIGRATIONS.add(1);
-        Self { id, course, mover: Mover::default() }
+        Self { id, course, mover: Mover::default(), room: Room::default() }
     }
 
     fn slice(

@@ -6,6 +6,7 @@
 mod admission;
 mod course;
 mod job;
+mod room;
 
 use super::{Collection, inspect, jobs, old_value};
 use crate::collections::{Body, Kind};
