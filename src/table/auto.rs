@@ -152,6 +152,10 @@ impl<'a, S: Store> Auto<'a, S> {
 
     /// Fails if `set` of this field would.
     pub(super) fn verify_write(&mut self, field: Field) -> Result<()> {
+        // The copy of the last block may be gone by the time of the write, so the shard is asked.
+        if self.table.compact.forget_recent() {
+            self.open.close_all();
+        }
         self.shard(self.shard_of(Series::Wide, field))?;
         let id = self.shard_of(Series::Compact, field);
         let mut shard = self.shard(id)?;

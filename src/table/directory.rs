@@ -265,6 +265,12 @@ impl Directory {
         Some(Some(&*recent.value).filter(|value| !value.is_empty()))
     }
 
+    /// Says whether there was a copy.
+    #[inline]
+    pub fn forget_recent(&mut self) -> bool {
+        self.recent.take().is_some()
+    }
+
     /// Notes a write of a block or bucket.
     #[inline]
     pub fn remember(&mut self, index: u32, name: Name<'static>, value: Option<&[u8]>) {

@@ -313,6 +313,23 @@ fn a_missing_shard_is_an_error_until_it_is_written_off() {
 }
 
 #[test]
+fn a_removal_of_many_changes_nothing_if_the_block_written_last_is_garbled() {
+    let mut fixture = Fixture::new(Limits::new(128, 512, 64));
+    let fields: Vec<_> = (0..100).map(|id| id.to_string().into_bytes()).collect();
+    fields[..99].iter().for_each(|field| fixture.put(field, b"1", None));
+    let earlier = fixture.memory.0.borrow().clone();
+    fixture.put(&fields[99], b"1", None);
+    for (shard, blocks) in fixture.memory.0.borrow_mut().iter_mut() {
+        let written = blocks.iter_mut().filter(|(name, block)| earlier[shard][*name] != **block);
+        written.for_each(|(_, block)| block.truncate(1));
+    }
+    let before = (fixture.header(), fixture.memory.0.borrow().clone());
+    let removal = fixture.auto().remove_all(&mut [&fields[0], &fields[99]]);
+    assert!(matches!(removal, Err(Error::DamagedShard(_))));
+    assert!(before == (fixture.header(), fixture.memory.0.borrow().clone()));
+}
+
+#[test]
 fn garbage_in_shards_or_the_header_never_panics_and_a_failed_write_changes_nothing() {
     for seed in 0..240 {
         let mut rng = Rng::with_seed(seed);
