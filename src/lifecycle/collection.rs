@@ -10,8 +10,9 @@ use crate::collections::Header;
 use crate::error::{Error, Result};
 use crate::table::CollectionId;
 
-/// Tells apart two headers of one id, as while `RESTORE` replaces a header with itself.
-pub type Serial = (CollectionId, u64);
+/// Tells apart two headers of one id, as while `RESTORE` replaces a header with itself. The
+/// count is big-endian, and short so that the two take 16 bytes.
+pub type Serial = (CollectionId, [u8; 6]);
 
 pub struct Collection {
     pub serial: Serial,
@@ -32,8 +33,9 @@ pub struct Collection {
 impl Collection {
     pub fn new(header: Header, is_local: bool) -> Arc<Self> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
+        let [_, _, count @ ..] = NEXT.fetch_add(1, Relaxed).to_be_bytes();
         Arc::new(Self {
-            serial: (header.stem.id(), NEXT.fetch_add(1, Relaxed)),
+            serial: (header.stem.id(), count),
             is_tombstone: header.kind().is_none(),
             is_local,
             header: TryLock::new(header),
@@ -59,5 +61,14 @@ impl Collection {
             Some(header) => Ok(header),
             None => Err(Error::Reentered),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    /// Every collection pays this, and the allocator's next size is 64 bytes more.
+    #[test]
+    fn a_collection_with_the_counts_of_its_arc_fits_384_bytes() {
+        assert!(size_of::<super::Collection>() + 2 * size_of::<usize>() <= 384);
     }
 }

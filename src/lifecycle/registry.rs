@@ -74,7 +74,7 @@ pub fn lock() -> MutexGuard<'static, Registry> {
 }
 
 fn serials(id: CollectionId) -> RangeInclusive<Serial> {
-    (id, 0)..=(id, u64::MAX)
+    (id, [0; _])..=(id, [u8::MAX; _])
 }
 
 impl Registry {

@@ -144,7 +144,7 @@ impl<'a, S: Store> Auto<'a, S> {
     #[inline]
     fn fits_compact(&self, id: ShardId, field: Field, cell: Cell) -> bool {
         let (limits, stats) = (self.table.limits, self.table.compact.stats(id.index));
-        match self.table.compact_form {
+        match self.table.compact.form {
             Form::Array => limits.array_has_room(stats) && members::fits(field),
             _ => limits.has_room(stats.fields) && compact::fits(field, cell, limits),
         }
@@ -196,7 +196,7 @@ impl<'a, S: Store> Auto<'a, S> {
         }
         // A command that changes nothing is not replicated, so it must not resize either.
         if existed || cell.is_some() {
-            if self.table.compact_form == Form::Blocks
+            if self.table.compact.form == Form::Blocks
                 && matches!(field, Field::Id(_))
                 && self.table.compact.stats(compact.index).has_outgrown_its_shape()
             {
@@ -284,7 +284,7 @@ impl<S: Store> EntriesMut for Auto<'_, S> {
         let field = Field::new(member, &mut buffer);
         let id = self.shard_of(Series::Compact, field);
         // A member that can only be in its array needs no search before it is added.
-        if self.table.compact_form == Form::Array
+        if self.table.compact.form == Form::Array
             && self.has_entries(id)
             && self.fits_compact(id, field, Cell::EMPTY)
             && !self.has_entries(self.shard_of(Series::Wide, field))

@@ -3,6 +3,7 @@
 //! With `n` shards a hash keeps as many low bits as `n` needs, and one fewer if that shard does
 //! not exist yet. Shards are added and removed at the end only.
 
+use super::Form;
 use super::position::{Position, Shape};
 use crate::codec::wire::{Reader, write_varint};
 use crate::codec::{Bytes, Deadline, Name};
@@ -89,6 +90,8 @@ pub enum Step {
 
 #[derive(Debug, Default)]
 pub struct Directory {
+    /// It follows from the kind of collection, and is not stored.
+    pub(super) form: Form,
     shards: Vec<Stats>,
     /// For each shard, no entry has an earlier deadline. Shards past the end have none.
     deadlines: Vec<Option<Deadline>>,
@@ -116,6 +119,10 @@ impl Directory {
     /// A placement hash has 32 bits.
     const MOST_SHARDS: u32 = 1 << 31;
 
+    pub(super) fn new(form: Form) -> Self {
+        Self { form, ..Self::default() }
+    }
+
     pub fn write(&self, out: &mut Vec<u8>) {
         out.push(self.merge_delay);
         write_varint(self.len(), out);
@@ -128,8 +135,8 @@ impl Directory {
         }
     }
 
-    pub fn read(reader: &mut Reader) -> Option<Self> {
-        let mut directory = Self { merge_delay: reader.byte()?, ..Self::default() };
+    pub(super) fn read(reader: &mut Reader, form: Form) -> Option<Self> {
+        let mut directory = Self { merge_delay: reader.byte()?, ..Self::new(form) };
         for index in 0..reader.varint().filter(|count| *count <= Self::MOST_SHARDS)? {
             let stats = Stats {
                 entries: reader.varint()?,

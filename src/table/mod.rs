@@ -37,9 +37,10 @@ use crate::server::{KeyKind, ShardKey};
 use directory::Directory;
 
 /// How a shard holds its entries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Form {
     /// A listpack hash, in which ids share fields.
+    #[default]
     Blocks,
     /// A string of sorted members, which is changed in place.
     Array,
@@ -67,20 +68,19 @@ impl Form {
 #[derive(Debug)]
 pub struct Table {
     pub limits: Limits,
-    compact_form: Form,
     compact: Directory,
     wide: Directory,
 }
 
 impl Table {
     pub fn new(limits: Limits) -> Self {
-        let (compact, wide) = Default::default();
-        Self { limits, compact_form: Form::Blocks, compact, wide }
+        Self { limits, compact: Directory::new(Form::Blocks), wide: Directory::new(Form::Wide) }
     }
 
     /// Makes a table that is new, or was just read, that of a set: its entries have no values.
-    pub fn of_members(self) -> Self {
-        Self { compact_form: Form::Array, ..self }
+    pub fn of_members(mut self) -> Self {
+        self.compact.form = Form::Array;
+        self
     }
 
     pub fn write(&self, out: &mut Vec<u8>) {
@@ -92,9 +92,8 @@ impl Table {
     pub fn read(reader: &mut Reader) -> Option<Self> {
         Some(Self {
             limits: Limits::read(reader)?,
-            compact_form: Form::Blocks,
-            compact: Directory::read(reader)?,
-            wide: Directory::read(reader)?,
+            compact: Directory::read(reader, Form::Blocks)?,
+            wide: Directory::read(reader, Form::Wide)?,
         })
     }
 
@@ -133,7 +132,7 @@ impl Table {
 
     #[inline]
     fn form(&self, series: Series) -> Form {
-        if series == Series::Compact { self.compact_form } else { Form::Wide }
+        self.directory(series).form
     }
 
     fn directories(&self) -> [(Series, &Directory); 2] {

@@ -40,11 +40,12 @@ impl Fixture {
     }
 
     fn is_set(&self) -> bool {
-        self.table.compact_form == Form::Array
+        self.table.compact.form == Form::Array
     }
 
     fn load(&self, header: &[u8]) -> Option<Table> {
-        Some(Table { compact_form: self.table.compact_form, ..Table::read(&mut Reader(header))? })
+        let table = Table::read(&mut Reader(header))?;
+        Some(if self.is_set() { table.of_members() } else { table })
     }
 
     fn auto(&mut self) -> Auto<'_, Memory> {
