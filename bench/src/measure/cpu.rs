@@ -63,7 +63,9 @@ pub fn spent(client: &mut Client, work: impl FnOnce(&mut Client)) -> f64 {
 
 fn clock(client: &mut Client) -> f64 {
     let info = client.run("INFO cpu").text();
-    let seconds = info.lines().filter_map(|line| line.split_once("_main_thread:"));
+    // Valkey also reports the thread's active time, which is not to be added.
+    let lines = info.lines().filter(|line| line.starts_with("used_cpu_"));
+    let seconds = lines.filter_map(|line| line.split_once("_main_thread:"));
     let seconds = seconds.map(|(_, seconds)| seconds.parse::<f64>().expect("seconds"));
     let total = seconds.reduce(|user, system| user + system);
     total.expect("the CPU time of the main thread, which servers report on Linux") * 1e9
