@@ -12,9 +12,13 @@ pub fn with_tiny_shards() -> Builder {
     Server::builder().config("hash-max-listpack-entries 12").config("shardhash.shard-bytes 128")
 }
 
-/// With tiny shards, too large to be freed by the command that deletes it.
+/// With tiny shards, too large to be freed by the command that deletes it: about 40,000 shards,
+/// three times what a fast server frees there. Hex fields fill them soonest.
 pub fn create_large(client: &mut Client, kind: Kind, key: &str) -> Model {
-    Model::create(client, kind, key, if kind == Kind::Set { 400_000 } else { 100_000 })
+    let mut model = Model::create(client, kind, key, 5000);
+    let hex = (5000..).filter(|n| (40..49).contains(&(n % 50)));
+    client.load(model.add(hex.take(if kind == Kind::Set { 280_000 } else { 120_000 })));
+    model
 }
 
 /// Runs `deletion`, and in the same packet pauses writes, so that no background work follows.
